@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <iterator>
+#include <utility>
+
+namespace loopsmith {
+
+// SplitMix64, with its own draws: the standard distributions differ between libraries.
+class Random {
+public:
+    explicit Random(std::uint64_t seed) : state_(seed) {}
+
+    std::uint64_t next() {
+        std::uint64_t mixed = state_ += 0x9e3779b97f4a7c15;
+        mixed = (mixed ^ (mixed >> 30)) * 0xbf58476d1ce4e5b9;
+        mixed = (mixed ^ (mixed >> 27)) * 0x94d049bb133111eb;
+        return mixed ^ (mixed >> 31);
+    }
+
+    std::size_t below(std::size_t count) { return next() % count; }
+    // Inclusive.
+    std::int64_t between(std::int64_t low, std::int64_t high) {
+        return low + static_cast<std::int64_t>(below(static_cast<std::size_t>(high - low) + 1));
+    }
+    bool percent(int chance) { return std::cmp_less(below(100), chance); }
+    const auto& pick(const auto& choices) { return std::data(choices)[below(std::size(choices))]; }
+
+private:
+    std::uint64_t state_;
+};
+
+}  // namespace loopsmith

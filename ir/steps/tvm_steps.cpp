@@ -1,0 +1,9 @@
+#include "ir/steps/parts.h"
+
+namespace loopsmith {
+
+std::vector<StepSpec> tvm_steps() { return {}; }
+
+std::vector<OptionSpec> tvm_options() { return {}; }
+
+}  // namespace loopsmith

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "ir/program.h"
+
+namespace loopsmith {
+
+// Dense and row-major.
+struct Buffer {
+    std::string name;
+    Scalar type = Scalar::I32;
+    std::vector<std::int64_t> shape;
+    std::vector<Cell> cells;
+    bool operator==(const Buffer&) const = default;
+};
+
+// The arguments of one execution. Each list is in the program's order.
+struct Run {
+    std::string label;  // such as "n = 7, negative data"
+    std::vector<std::int64_t> sizes;
+    std::vector<Buffer> inputs;
+    std::vector<Buffer> outputs;  // pre-filled, so that a missing store shows
+};
+
+// Each column of sizes on mixed, negative and positive data, less the runs that would repeat another.
+std::vector<Run> runs_of(const Program& program);
+
+}  // namespace loopsmith
