@@ -22,6 +22,7 @@ struct Capabilities {
     bool empty_extents = true;
     bool lifts = false;
     Placement placement = Placement::KeepsLoops;
+    std::string family;  // whose draws the generator uses: "halide", "tvm" or "mlir"; otherwise the common ones
 };
 
 struct TargetInfo {

@@ -1,0 +1,7 @@
+#include "fuzz/draws/draws.h"
+
+namespace loopsmith {
+
+TargetDraws halide_draws() { return {}; }
+
+}  // namespace loopsmith
