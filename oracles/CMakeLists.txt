@@ -1,0 +1,27 @@
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/judges.cmake)
+    include(judges.cmake)
+endif()
+
+# Builds every worker that is configured.
+add_custom_target(workers)
+
+# Makes an executable target the worker for these target names, as in loopsmith_add_worker(halide21 halide@21 halide).
+function(loopsmith_add_worker target name)
+    set_target_properties(${target} PROPERTIES
+        OUTPUT_NAME ${name}
+        RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/workers
+        INSTALL_RPATH_USE_LINK_PATH ON)
+    add_dependencies(workers ${target})
+    install(TARGETS ${target} DESTINATION libexec/loopsmith OPTIONAL)
+    foreach(alias ${ARGN})
+        set(link ${PROJECT_BINARY_DIR}/workers/${alias})
+        add_custom_command(TARGET ${target} POST_BUILD COMMAND ${CMAKE_COMMAND} -E create_symlink ${name} ${link})
+        install(FILES ${link} DESTINATION libexec/loopsmith OPTIONAL)
+    endforeach()
+endfunction()
+
+file(GLOB parts CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(part ${parts})
+    cmake_path(GET part PARENT_PATH folder)
+    add_subdirectory(${folder})
+endforeach()

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "ir/function_ref.h"
+#include "oracles/protocol.h"
+
+// The worker's side of the protocol, for adapters in C++.
+namespace loopsmith {
+
+// Which requests run in a fresh fork, where a crash or a corrupt heap costs one case and no restart.
+// A fork has no threads but its own: start thread pools only inside such requests.
+enum class Isolation : std::uint8_t { None, Native, Every };
+
+// Answers requests on standard input until it closes, and returns main's exit status. From here on, whatever the
+// compiler prints goes to standard error.
+//
+// A signal is a `crash`, whose signature comes from the top stack frames. Of the exceptions that `answer` lets out,
+// LimitReached and std::bad_alloc are `inconclusive`; so is InternalError, as the adapter's own fault; UserError is a
+// broken set-up, which ends the command with status 2; and any other is a `crash`.
+int serve(Compiler& compiler, Isolation isolation = Isolation::Native);
+
+// The same, for a compiler that may print or throw UserError while it loads.
+int serve(FunctionRef<std::unique_ptr<Compiler>()> load, Isolation isolation = Isolation::Native);
+
+}  // namespace loopsmith
