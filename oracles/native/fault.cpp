@@ -1,0 +1,109 @@
+#include "oracles/native/fault.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <csetjmp>
+#include <csignal>
+#include <cstring>
+#include <string>
+#include <vector>
+
+namespace loopsmith {
+namespace {
+
+constexpr std::array fault_signals = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT};
+
+// What the handler shares with the thread in `catch_fault`.
+struct Landing {
+    sigjmp_buf point;
+    pthread_t caller;
+    std::atomic<int> signal;
+    std::atomic<void*> address;
+} landing;
+
+void on_fault(int signal, siginfo_t* info, void* /*context*/) {
+    const bool first = landing.signal.exchange(signal) == 0;
+    if (first) landing.address = info->si_addr;
+    if (pthread_equal(pthread_self(), landing.caller) != 0) siglongjmp(landing.point, 1);
+    if (first) pthread_kill(landing.caller, signal);
+    while (true) pause();
+}
+
+// Installs the handler, on a stack of its own in case the kernel overflows the usual one.
+class Handlers {
+public:
+    Handlers() {
+        static std::array<std::byte, std::size_t{1} << 16> handler_stack;
+        const stack_t stack{.ss_sp = handler_stack.data(), .ss_size = handler_stack.size()};
+        sigaltstack(&stack, &old_stack_);
+        struct sigaction action{};
+        action.sa_sigaction = on_fault;
+        // With no signal blocked in the handler, the jump need not save and restore the mask.
+        action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER;
+        for (std::size_t i = 0; i < fault_signals.size(); ++i) sigaction(fault_signals[i], &action, &old_actions_[i]);
+    }
+    Handlers(const Handlers&) = delete;
+    Handlers& operator=(const Handlers&) = delete;
+    ~Handlers() {
+        for (std::size_t i = 0; i < fault_signals.size(); ++i) sigaction(fault_signals[i], &old_actions_[i], nullptr);
+        sigaltstack(&old_stack_, nullptr);
+    }
+
+private:
+    stack_t old_stack_{};
+    std::array<struct sigaction, fault_signals.size()> old_actions_{};
+};
+
+NativeResult out_of_bounds(std::string message) {
+    return {.verdict = Verdict::OutOfBounds, .message = std::move(message)};
+}
+
+NativeResult describe_fault() {
+    if (const auto side = landing.signal == SIGSEGV ? guard_at(landing.address) : std::nullopt) {
+        return out_of_bounds(side == Flush::End ? "an access hit the guard page after a buffer"
+                                                : "an access hit the guard page before a buffer");
+    }
+    return {.verdict = Verdict::Crash, .message = std::string("the kernel raised SIG") + sigabbrev_np(landing.signal)};
+}
+
+struct GuardedList {
+    std::vector<GuardedBuffer> buffers;
+    std::vector<void*> addresses;
+
+    GuardedList(const std::vector<Buffer>& from, Flush flush, std::size_t alignment) {
+        for (const Buffer& buffer : from) addresses.push_back(buffers.emplace_back(buffer, flush, alignment).data());
+    }
+};
+
+}  // namespace
+
+NativeResult catch_fault(FunctionRef<void()> kernel) {
+    landing.caller = pthread_self();
+    landing.signal = 0;
+    const Handlers handlers;
+    if (sigsetjmp(landing.point, 0) != 0) return describe_fault();
+    kernel();
+    return {};
+}
+
+NativeResult run_guarded(const Run& run, Flush flush, std::size_t alignment, NativeKernel kernel) {
+    const GuardedList inputs(run.inputs, flush, alignment);
+    const GuardedList outputs(run.outputs, flush, alignment);
+    NativeResult result;
+    NativeResult fault = catch_fault([&] { result = kernel(inputs.addresses, outputs.addresses); });
+    if (fault.verdict != Verdict::Pass) return fault;
+    for (std::size_t i = 0; i < run.inputs.size(); ++i) {
+        if (inputs.buffers[i].overrun()) return out_of_bounds("a store landed beside an input");
+        if (inputs.buffers[i].read().cells != run.inputs[i].cells) return out_of_bounds("a store changed an input");
+    }
+    for (const GuardedBuffer& output : outputs.buffers) {
+        if (output.overrun()) return out_of_bounds("a store landed beside an output");
+        if (result.verdict == Verdict::Pass) result.outputs.push_back(output.read());
+    }
+    return result;
+}
+
+}  // namespace loopsmith
