@@ -6,8 +6,9 @@
 namespace loopsmith::limits {
 
 inline constexpr int nesting = 256;
+inline constexpr int operators_deep = 1'024;
 inline constexpr int steps = 10'000;
-inline constexpr int declarations = 10'000;
+inline constexpr int declarations = 2'000;
 inline constexpr int iterators = 32;
 inline constexpr int size_columns = 256;
 inline constexpr std::int64_t elements = std::int64_t{1} << 26;
