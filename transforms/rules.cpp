@@ -1,0 +1,1 @@
+#include "transforms/rules.h"
