@@ -25,3 +25,6 @@ foreach(part ${parts})
     cmake_path(GET part PARENT_PATH folder)
     add_subdirectory(${folder})
 endforeach()
+
+add_library(loopsmith_oracles STATIC registry.cpp)
+target_link_libraries(loopsmith_oracles PUBLIC loopsmith_worker_host loopsmith_engine_target loopsmith_openmp PRIVATE absl::strings)

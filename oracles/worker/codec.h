@@ -10,6 +10,9 @@
 namespace loopsmith {
 
 inline constexpr int protocol_version = 1;
+inline constexpr int protocol_nesting = 2048;
+inline constexpr int protocol_lanes = 1 << 16;
+inline constexpr std::size_t protocol_line_bytes = std::size_t{256} << 20;
 
 // A message is malformed. The text says where and how.
 class ProtocolError : public std::runtime_error {
@@ -18,15 +21,24 @@ public:
 };
 
 // The line that a worker prints when it starts.
-std::string encode_greeting(const TargetInfo& info);
-TargetInfo decode_greeting(std::string_view line);
+struct Greeting {
+    TargetInfo info;
+    bool traces = true;
+    bool exports = true;
+    double seconds = 2;  // the first limit on one request
+};
+
+std::string encode_greeting(const Greeting& greeting);
+// Throws UserError if the worker says that its set-up is broken, or speaks another version.
+Greeting decode_greeting(std::string_view line);
 
 std::string encode_request(const Request& request);
 Request decode_request(std::string_view line);
 
+// A kernel past the limits on size or nesting is left out, as if it had not lifted.
 std::string encode_reply(const Reply& reply);
 // Checks the reply against its request: the steps that it refuses, its results' number, types and shapes.
-// Throws UserError if the worker says that its set-up is broken, and LimitReached if a kernel nests too deeply.
+// Throws UserError if the worker says that its set-up is broken.
 Reply decode_reply(std::string_view line, const Request& request);
 
 // In place of a greeting or a reply: the worker's set-up is broken.

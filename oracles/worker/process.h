@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <csignal>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -13,9 +15,12 @@
 // started it.
 namespace loopsmith {
 
+// The signals that a process brings on itself.
+inline constexpr std::array fault_signals{SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGSYS};
+
 // For one wait, over the child and its descendants. They are sampled ten times a second.
 struct ProcessLimits {
-    double cpu_seconds = 60;
+    double cpu_seconds = 60;   // also on the clock; infinity switches every sampled limit off
     double idle_seconds = 60;  // on end, with every thread asleep: a busy machine does not add to it
     double wall_seconds = 900;
     std::int64_t memory_bytes = std::int64_t{2} << 30;  // resident
@@ -84,6 +89,9 @@ inline ProcessResult run_process(const Launch& launch, std::string_view input = 
 inline ProcessResult run_forked(FunctionRef<std::string()> body, const ProcessLimits& limits = {}) {
     return Process(body).finish({}, limits);
 }
+
+// False if the descriptor takes no more.
+bool write_all(int descriptor, std::string_view bytes);
 
 // While on, every wait in every thread ends within a tenth of a second, as Killed. Safe in a signal handler.
 void interrupt_processes(bool on = true);

@@ -27,6 +27,9 @@ using ApplyStep = FunctionRef<std::optional<Refusal>(const Step&, int index)>;
 std::vector<Refusal> drive_steps(const Request& request, const TargetInfo& info, Outline& outline,
                                  std::span<const Duty> duties, ApplyStep apply);
 
+// A `skip.no-form` refusal unless the target has declared this step.
+std::optional<Refusal> missing_form(const Step& step, const TargetInfo& info);
+
 // For an adapter's own "this use of the step has no form here".
 Refusal no_form(std::string message);
 
