@@ -11,6 +11,11 @@ function(loopsmith_add_worker target name)
         OUTPUT_NAME ${name}
         RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/workers
         INSTALL_RPATH_USE_LINK_PATH ON)
+    # One target for each name too, so that `run` builds only the workers that it was asked for.
+    foreach(known_as ${name} ${ARGN})
+        string(REPLACE @ - known_as ${known_as})
+        add_custom_target(worker-${known_as} DEPENDS ${target})
+    endforeach()
     add_dependencies(workers ${target})
     install(TARGETS ${target} DESTINATION libexec/loopsmith OPTIONAL)
     foreach(alias ${ARGN})
@@ -26,5 +31,5 @@ foreach(part ${parts})
     add_subdirectory(${folder})
 endforeach()
 
-add_library(loopsmith_oracles STATIC registry.cpp)
+add_library(loopsmith_oracles STATIC registry.cpp replay.cpp)
 target_link_libraries(loopsmith_oracles PUBLIC loopsmith_worker_host loopsmith_engine_target loopsmith_openmp PRIVATE absl::strings)
