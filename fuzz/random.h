@@ -25,6 +25,9 @@ public:
     }
     bool percent(int chance) { return std::cmp_less(below(100), chance); }
     const auto& pick(const auto& choices) { return std::data(choices)[below(std::size(choices))]; }
+    void shuffle(auto& items) {
+        for (std::size_t left = std::size(items); left > 1; --left) std::swap(items[left - 1], items[below(left)]);
+    }
 
 private:
     std::uint64_t state_;

@@ -36,11 +36,15 @@ public:
     [[nodiscard]] virtual const OutlineStage& stage() const = 0;
     // Whether this step should disregard legality.
     [[nodiscard]] virtual bool odd() const = 0;
+    // `legal or odd()`. Later steps seldom build on a step that got through here without being legal.
+    virtual bool allows(bool legal) = 0;
 
     // A loop of `owner` that fits, or null. It favours those just made or used. If `odd`, any loop may do.
     virtual const OutlineLoop* loop(const OutlineStage& owner, FunctionRef<bool(const OutlineLoop&)> fits) = 0;
     // A positive factor that may divide the extent, not divide it, be 1 or exceed it.
     virtual std::int64_t factor(std::optional<std::int64_t> extent) = 0;
+    // One of the target's tails, by weight.
+    virtual std::string tail() = 0;
     // `wanted`, with a number after it if a loop or a stage has had that name. Each call gives another.
     virtual std::string new_name(std::string_view wanted) = 0;
     // A step of `stage()` with arguments drawn from the kinds of its parameters, if the names for them exist.
@@ -48,6 +52,8 @@ public:
 
     // Appends the step, unless the target lacks it or its review turns it down.
     virtual bool add(Step step) = 0;
+    // Sometimes runs the target's draw for this step on this stage, and then `loop` favours `wanted_loop`.
+    virtual void follow_with(const std::string& stage, std::string_view step, const std::string& wanted_loop = {}) = 0;
 };
 
 // Adds any number of steps. If it adds none, the generator tries another stage or kind of step.
