@@ -1,0 +1,69 @@
+#include "fuzz/campaign/blame.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "ir/print.h"
+
+namespace loopsmith {
+namespace {
+
+constexpr std::size_t longest_scanned_schedule = 64;
+
+std::size_t shortest_failing_prefix(Target& target, const Case& subject, const Outcome& failure) {
+    std::size_t low = 0;
+    std::size_t high = subject.steps.size();
+    while (low < high) {
+        // A later step can hide a fault, so only a scan is sure to find the first. Bisection finds one of them.
+        const std::size_t count = high - low > longest_scanned_schedule ? (low + high) / 2 : low;
+        if (alike(target.probe(with_first_steps(subject, count), failure).verdict, failure.verdict)) {
+            high = count;
+        } else {
+            low = count + 1;
+        }
+    }
+    return high;
+}
+
+bool is_wrong(const Checkpoint& checkpoint) { return checkpoint.verdict && is_finding(*checkpoint.verdict); }
+
+}  // namespace
+
+std::string Blame::summary() const {
+    const std::string place =
+        step_number == 0 ? "the unscheduled program" : fmt::format("step {}, {}", step_number, step);
+    if (pass.empty()) return place;
+    return fmt::format("{}, in the {}{}", place, pass == code_generator ? "" : "pass ", pass);
+}
+
+Case with_first_steps(Case subject, std::size_t count) {
+    subject.steps.resize(count);
+    return subject;
+}
+
+Blame find_blame(Target& target, const Case& subject, const Outcome& failure) {
+    const std::size_t count = shortest_failing_prefix(target, subject, failure);
+    Blame blame{.step_number = static_cast<int>(count)};
+    if (count > 0) blame.step = to_string(subject.steps[count - 1]);
+
+    const std::vector<Checkpoint> trace = target.trace(with_first_steps(subject, count));
+    const auto wrong = std::ranges::find_if(trace, is_wrong);
+    if (wrong != trace.end() && wrong != trace.begin()) {
+        blame.pass = wrong->pass;
+        blame.before = std::prev(wrong)->text;
+        blame.after = wrong->text;
+    } else if (wrong == trace.end() && !trace.empty() && trace.back().verdict <= Verdict::Refused &&
+               trace.back().verdict && failure.native) {
+        blame.pass = code_generator;
+        blame.before = trace.back().text;
+    } else {
+        if (!trace.empty()) blame.after = trace.front().text;
+        if (count == 0) return blame;
+        const std::vector<Checkpoint> earlier = target.trace(with_first_steps(subject, count - 1));
+        if (!earlier.empty()) blame.before = earlier.front().text;
+    }
+    return blame;
+}
+
+}  // namespace loopsmith

@@ -1,0 +1,80 @@
+#include "fuzz/campaign/buckets.h"
+
+#include <algorithm>
+
+#include "fuzz/campaign/defect_key.h"
+
+namespace loopsmith {
+namespace {
+
+// Confirming and examining a failure costs about this many plain checks.
+constexpr double failure_cost = 20;
+// Odds start low, and need evidence to rise.
+constexpr double prior_checks = 20;
+
+std::size_t specificity(const Traits& pattern) { return 2 * pattern.steps.size() + pattern.features.size(); }
+
+}  // namespace
+
+Buckets::Added Buckets::add(Finding finding) {
+    const auto [place, is_new] = buckets_.try_emplace(finding.id);
+    Bucket& bucket = place->second;
+    bool changed = true;
+    if (is_new) {
+        bucket.finding = std::move(finding);
+    } else {
+        changed = bucket.finding.absorb(std::move(finding));
+    }
+    for (const Traits& pattern : bucket.finding.patterns) {
+        const auto covers = [&](const Bucket::Odds& odds) {
+            return odds.pattern.steps == pattern.steps && odds.pattern.features == pattern.features;
+        };
+        if (std::ranges::none_of(bucket.odds, covers)) bucket.odds.push_back({pattern});
+    }
+    return {&bucket, is_new, changed};
+}
+
+Buckets::Match Buckets::match(const Traits& failure, bool regression) {
+    Match best;
+    for (auto& [id, bucket] : buckets_) {
+        const Finding& finding = bucket.finding;
+        if (finding.fixed || (regression && finding.shared && !finding.listed)) continue;
+        if (symptom_names_defect(failure) && !best.bucket && finding.example.traits.same_symptom(failure)) {
+            best.bucket = &bucket;
+        }
+        for (const Traits& pattern : finding.patterns) {
+            if (!pattern.same_symptom(failure) || !pattern.within(failure)) continue;
+            if (!best.pattern || specificity(pattern) > specificity(*best.pattern)) best = {&bucket, &pattern};
+        }
+    }
+    return best;
+}
+
+void Buckets::count(Bucket& bucket, const Traits& failure, double seconds) {
+    if (bucket.finding.count++ == 0) bucket.finding.first_seen_seconds = seconds;
+    for (Bucket::Odds& odds : bucket.odds) odds.failed += odds.pattern.within(failure) ? 1 : 0;
+}
+
+std::optional<Tags> Buckets::steps_to_avoid(const Traits& candidate, Random& random) {
+    std::vector<Bucket::Odds*> resembled;
+    const Traits* likeliest = nullptr;
+    double chance = 0;
+    for (auto& [id, bucket] : buckets_) {
+        for (Bucket::Odds& odds : bucket.odds) {
+            if (!odds.pattern.within(candidate)) continue;
+            resembled.push_back(&odds);
+            const double estimate = std::min(1.0, odds.failed / (odds.checked + prior_checks));
+            if (estimate <= chance) continue;
+            chance = estimate;
+            likeliest = &odds.pattern;
+        }
+    }
+    // Each kind of case keeps its share of the time, not of the cases. So none is ever shut out.
+    if (likeliest != nullptr && !random.percent(static_cast<int>(100 / (1 + failure_cost * chance)))) {
+        return likeliest->steps;
+    }
+    for (Bucket::Odds* odds : resembled) ++odds->checked;
+    return std::nullopt;
+}
+
+}  // namespace loopsmith

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "fuzz/campaign/finding.h"
+#include "fuzz/random.h"
+
+namespace loopsmith {
+
+// One finding, and how it stands in this run.
+struct Bucket {
+    // How often a case with a pattern's steps and features turned out to show the defect.
+    struct Odds {
+        Traits pattern;
+        double checked = 0;
+        double failed = 0;
+    };
+
+    Finding finding;
+    std::vector<Odds> odds;
+    bool on_disk = false;
+    std::int64_t saved_count = 0;
+};
+
+// The defects of one target that are known so far. It tells them in other cases without asking the target.
+class Buckets {
+public:
+    struct Match {
+        Bucket* bucket = nullptr;
+        const Traits* pattern = nullptr;  // null if the symptom alone names the defect
+    };
+    struct Added {
+        Bucket* bucket;
+        bool is_new;
+        bool changed;
+    };
+
+    Added add(Finding finding);
+    // The defect that a failure most looks like. A regression cannot be one that the baseline shares.
+    Match match(const Traits& failure, bool regression);
+    static void count(Bucket& bucket, const Traits& failure, double seconds);
+    // For a case that is about to be checked: the steps of a defect that it is too likely to show again.
+    std::optional<Tags> steps_to_avoid(const Traits& candidate, Random& random);
+
+    [[nodiscard]] bool contains(const std::string& id) const { return buckets_.contains(id); }
+    [[nodiscard]] std::map<std::string, Bucket>& all() { return buckets_; }
+
+private:
+    std::map<std::string, Bucket> buckets_;  // by ID
+};
+
+}  // namespace loopsmith

@@ -1,0 +1,169 @@
+#include "fuzz/campaign/diagnose.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "fuzz/campaign/defect_key.h"
+#include "fuzz/campaign/stopwatch.h"
+#include "ir/error.h"
+#include "ir/print.h"
+
+namespace loopsmith {
+namespace {
+
+// Each candidate of a hang takes a whole time limit, and one such finding must not use up the quota.
+constexpr double longest_reduction_seconds = 120;
+constexpr int confirmation_attempts = 3;
+constexpr std::size_t longest_kept_ir = std::size_t{64} << 10;
+
+bool same_failure(const Outcome& left, const Outcome& right) {
+    return left.verdict == right.verdict && left.signature == right.signature;
+}
+
+// A candidate that trips Loopsmith itself shows nothing about the compiler.
+Outcome try_probe(Target& target, const Case& subject, const Outcome& original) {
+    try {
+        return target.probe(subject, original);
+    } catch (const InternalError&) {
+        return {.verdict = Verdict::Inconclusive};
+    }
+}
+
+// A target picks the cases that run natively for itself, and only a probe is sure to ask in the same way again.
+Outcome check_again(Target& target, const Case& subject, const Outcome& original) {
+    const bool native_only = original.native && !original.shows_natively;
+    return native_only ? target.probe(subject, original) : target.check_one(subject);
+}
+
+std::vector<Step> steps_where(std::vector<Step> steps, const Tags& kinds, bool among_them) {
+    std::erase_if(steps, [&](const Step& step) { return has_tag(kinds, step_kind(step)) != among_them; });
+    return steps;
+}
+
+void shorten(std::string& text) {
+    if (text.size() > longest_kept_ir) text.replace(longest_kept_ir, std::string::npos, "\n[cut short]\n");
+}
+
+}  // namespace
+
+Predicate same_defect(Target& target, const Failure& failure, Rigour rigour) {
+    // Empty extents have common bugs of their own, and any case can shrink to one.
+    const auto is_empty = [](const Case& subject) { return has_tag(features_of(subject), "empty extent"); };
+    return [=, &target, was_empty = is_empty(failure.subject), outcome = failure.outcome](const Case& subject) {
+        return (was_empty || !is_empty(subject)) && same_failure(try_probe(target, subject, outcome), outcome) &&
+               (rigour == Rigour::Probe || is_finding(check_again(target, subject, outcome).verdict));
+    };
+}
+
+Examiner::Examiner(Target& target, Build build, std::function<bool()> should_stop, Target* must_pass)
+    : target_(target), build_(std::move(build)), should_stop_(std::move(should_stop)), must_pass_(must_pass) {}
+
+void Examiner::stop_if_asked(std::optional<Case> best) const {
+    if (should_stop_()) throw Interrupted{std::move(best)};
+}
+
+Outcome Examiner::probe(const Case& subject, const Outcome& original) {
+    Outcome outcome = try_probe(target_, subject, original);
+    stop_if_asked();
+    return outcome;
+}
+
+bool Examiner::passes_elsewhere(const Case& subject) {
+    return must_pass_ == nullptr || !is_finding(must_pass_->check_one(subject).verdict);
+}
+
+std::optional<Failure> Examiner::without(const Failure& failure, const Tags& kinds) {
+    Case rest = failure.subject;
+    rest.steps = steps_where(accepted_steps(failure.subject, failure.outcome), kinds, false);
+    if (!is_finding(probe(rest, failure.outcome).verdict)) return std::nullopt;
+    Outcome outcome = check_again(target_, rest, failure.outcome);
+    stop_if_asked();
+    if (!is_finding(outcome.verdict) || !passes_elsewhere(rest)) return std::nullopt;
+    return Failure{std::move(rest), std::move(outcome)};
+}
+
+bool Examiner::narrow(Failure& failure, std::vector<Step> steps) {
+    if (steps.size() == failure.subject.steps.size()) return true;
+    Case candidate = failure.subject;
+    candidate.steps = std::move(steps);
+    Outcome outcome = probe(candidate, failure.outcome);
+    if (!same_failure(outcome, failure.outcome) || !passes_elsewhere(candidate)) return false;
+    failure.subject = std::move(candidate);
+    failure.outcome.refusals = std::move(outcome.refusals);
+    return true;
+}
+
+Failure Examiner::isolate(Failure failure, const Tags& likely) {
+    const std::vector<Step> accepted = accepted_steps(failure.subject, failure.outcome);
+    if (!likely.empty() && narrow(failure, steps_where(accepted, likely, true))) return failure;
+    narrow(failure, accepted);
+    // From the back, so that a step goes before the ones whose loops it names.
+    for (std::size_t index = failure.subject.steps.size(); index-- > 0;) {
+        std::vector<Step> steps = failure.subject.steps;
+        steps.erase(steps.begin() + static_cast<std::ptrdiff_t>(index));
+        narrow(failure, std::move(steps));
+    }
+    return failure;
+}
+
+std::optional<Outcome> Examiner::confirm(const Case& subject, const Outcome& original) {
+    for (int attempt = 0; attempt < confirmation_attempts; ++attempt) {
+        Outcome outcome = check_again(target_, subject, original);
+        stop_if_asked();
+        if (alike(outcome.verdict, original.verdict)) {
+            wavered_ = attempt > 0 || outcome.flaky;
+            return outcome;
+        }
+    }
+    return std::nullopt;
+}
+
+std::optional<Failure> Examiner::reduce(const Failure& failure, Rigour rigour) {
+    const Predicate keeps_defect = same_defect(target_, failure, rigour);
+    const Stopwatch watch;
+    const Predicate predicate = [&](const Case& subject) { return keeps_defect(subject) && passes_elsewhere(subject); };
+    Case reduced =
+        reduce_case(failure.subject, {predicate},
+                    {.should_stop = [&] { return should_stop_() || watch.seconds() > longest_reduction_seconds; }});
+    stop_if_asked(reduced);
+    std::optional<Outcome> outcome = confirm(reduced, failure.outcome);
+    if (!outcome) return std::nullopt;
+    return Failure{std::move(reduced), std::move(*outcome)};
+}
+
+Finding Examiner::describe(const Failure& failure) {
+    Finding finding{.build = build_, .example = example_of(failure.subject, failure.outcome, build_)};
+    Blame& blame = finding.example.blame.emplace(find_blame(target_, failure.subject, failure.outcome));
+    shorten(blame.before);
+    shorten(blame.after);
+    finding.example.reproducer = target_.reproducer(failure.subject).value_or("");
+    stop_if_asked(failure.subject);
+    finding.patterns = {traits_of(failure.subject, failure.outcome)};
+    finding.identify(defect_key(finding.example));
+    return finding;
+}
+
+Finding Examiner::diagnose(const Failure& original, const Failure& isolated) {
+    std::optional<Failure> reduced = reduce(isolated, Rigour::Probe);
+    if (!reduced && confirm(original.subject, original.outcome)) reduced = reduce(original, Rigour::FullCheck);
+    Finding finding = reduced ? describe(*reduced) : unreduced_finding(original, build_, "flaky");
+    finding.flaky = !reduced || wavered_;
+    finding.example.original = to_string(original.subject);
+
+    // Reduction can bring in a feature or change a step, and the pattern is for cases as they are generated.
+    Traits pattern = traits_of(isolated.subject, isolated.outcome);
+    const Traits& essential = finding.example.traits;
+    if (has_all(pattern.steps, essential.steps)) pattern.steps = essential.steps;
+    pattern.features = common_tags(pattern.features, essential.features);
+    finding.patterns = {std::move(pattern)};
+    return finding;
+}
+
+Finding unreduced_finding(const Failure& failure, const Build& build, std::string_view reason) {
+    Finding finding{.build = build, .example = example_of(failure.subject, failure.outcome, build), .reduced = false};
+    finding.identify(fmt::format("{} {}: {}", reason, to_string(failure.outcome.verdict), failure.outcome.signature));
+    return finding;
+}
+
+}  // namespace loopsmith

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "fuzz/campaign/finding.h"
+#include "fuzz/reduce.h"
+
+namespace loopsmith {
+
+// A case, and what a target made of it.
+struct Failure {
+    Case subject;
+    Outcome outcome;
+};
+
+// Probes skip confirmation, so they can lead to a case that is no finding. Full checks cannot, and cost more.
+enum class Rigour : std::uint8_t { Probe, FullCheck };
+
+// Keeps a reduction on one defect: a candidate must fail in the very same way.
+Predicate same_defect(Target& target, const Failure& failure, Rigour rigour);
+
+// Asks a target about one failure. Each method throws Interrupted once `should_stop` says so.
+class Examiner {
+public:
+    struct Interrupted {
+        std::optional<Case> best;  // a smaller case that still fails
+    };
+
+    // With `must_pass`, a smaller case counts only if that other build gets it right.
+    Examiner(Target& target, Build build, std::function<bool()> should_stop, Target* must_pass = nullptr);
+
+    // The failure that is left without any step of these kinds, if one is.
+    std::optional<Failure> without(const Failure& failure, const Tags& kinds);
+    // The same program under the fewest steps that fail in the same way. Those of the `likely` kinds are tried first.
+    Failure isolate(Failure failure, const Tags& likely = {});
+    // Reduces and blames. `isolated` comes from `original`.
+    Finding diagnose(const Failure& original, const Failure& isolated);
+    // Blames a case that is as small as it will get.
+    Finding describe(const Failure& failure);
+
+private:
+    void stop_if_asked(std::optional<Case> best = {}) const;
+    Outcome probe(const Case& subject, const Outcome& original);
+    bool narrow(Failure& failure, std::vector<Step> steps);
+    std::optional<Outcome> confirm(const Case& subject, const Outcome& original);
+    std::optional<Failure> reduce(const Failure& failure, Rigour rigour);
+    bool passes_elsewhere(const Case& subject);
+
+    Target& target_;
+    Build build_;
+    std::function<bool()> should_stop_;
+    Target* must_pass_;
+    bool wavered_ = false;
+};
+
+// A finding that stands for failures that are not examined, or that cannot be.
+Finding unreduced_finding(const Failure& failure, const Build& build, std::string_view reason);
+
+}  // namespace loopsmith

@@ -1,0 +1,353 @@
+#include "fuzz/campaign/triage.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "fuzz/campaign/defect_key.h"
+#include "ir/error.h"
+#include "ir/parse.h"
+#include "ir/print.h"
+
+namespace loopsmith {
+namespace {
+
+constexpr std::size_t most_unexplained = 400;
+constexpr std::size_t most_doubtful = 100;
+constexpr std::size_t most_leads = 20'000;
+// However many wait, there is room for this many of each symptom.
+constexpr std::ptrdiff_t fewest_per_symptom = 4;
+
+std::string symptom_of(const Traits& traits) {
+    return fmt::format("{} {}", to_string(traits.verdict), traits.signature);
+}
+
+bool fails(Target* target, const Case& subject) {
+    return target != nullptr && is_finding(target->check_one(subject).verdict);
+}
+
+}  // namespace
+
+Triage::Triage(Build build, Folder& folder, Announce announce)
+    : build_(std::move(build)), folder_(folder), announce_(std::move(announce)) {}
+
+void Triage::learn_known(const std::vector<KnownCase>& known, const Tools& tools) {
+    const auto list = [&](Finding finding) {
+        finding.build = build_;
+        finding.identify(finding.key);
+        finding.count = 0;
+        finding.listed = true;
+        finding.shared = finding.fixed = false;
+        buckets_.add(std::move(finding));
+    };
+    std::vector<Case> unchecked;
+    for (const KnownCase& entry : known) {
+        const std::optional<Finding>& stored = entry.finding;
+        const bool same_build = stored && stored->build.same_as(build_);
+        if (same_build || (stored && stored->flaky && stored->build.family == build_.family)) list(*stored);
+        // In another build the same defect may fail in another place, so only the case itself can tell.
+        if (!same_build || !stored->reduced) unchecked.push_back(entry.subject);
+    }
+    if (unchecked.empty()) return;
+
+    std::vector<Outcome> outcomes = tools.target.check(unchecked);
+    Examiner examiner(tools.target, build_, tools.should_stop);
+    for (std::size_t index = 0; index < unchecked.size(); ++index) {
+        if (!is_finding(outcomes[index].verdict)) continue;
+        Failure failure{std::move(unchecked[index]), std::move(outcomes[index])};
+        list(examiner.describe(failure));
+        unreduced_known_.push_back(std::move(failure));
+    }
+}
+
+void Triage::resume(const std::vector<Finding>& earlier, double seconds, const Tools& tools) {
+    for (Finding finding : earlier) {
+        if (finding.build.slug() != build_.slug()) continue;
+        if (!finding.reduced && !finding.flaky) {
+            stale_.push_back(std::move(finding));
+            continue;
+        }
+        const Case subject = parse_case(finding.example.text);
+        const bool hard_to_repeat = finding.flaky || finding.verdict() == Verdict::Hang;
+        finding.fixed = !(hard_to_repeat && finding.build.same_as(build_)) && !fails(&tools.target, subject);
+        finding.shared = fails(tools.baseline, subject);
+        finding.listed = false;
+        if (!finding.fixed) finding.build = build_;
+        reduce_similar_known(finding, tools);
+        if (tools.should_stop()) throw Examiner::Interrupted();
+        save(*buckets_.add(std::move(finding)).bucket);
+    }
+    for (const std::string& file : folder_.pending(build_)) {
+        Case subject = load_valid_case(file);
+        Outcome outcome = tools.target.check_one(subject);
+        if (tools.should_stop()) throw Examiner::Interrupted();
+        if (is_finding(outcome.verdict)) {
+            Failure failure{std::move(subject), std::move(outcome)};
+            submit({.failure = std::move(failure), .origin = "an earlier run", .seconds = seconds, .file = file},
+                   tools);
+        } else {
+            remove_path(file);
+        }
+    }
+}
+
+void Triage::submit(Suspect suspect, const Tools& tools) {
+    suspect.shared = fails(tools.baseline, suspect.failure.subject);
+    suspect.regression = tools.baseline != nullptr && !suspect.shared;
+    suspect.traits = traits_of(suspect.failure.subject, suspect.failure.outcome);
+    const std::scoped_lock lock(mutex_);
+    saw_failure_ = true;
+    enqueue(std::move(suspect));
+}
+
+void Triage::enqueue(Suspect suspect) {
+    if (recognise(suspect)) return hold_for_doubt(std::move(suspect));
+    const auto alike = [&](const Suspect& other) {
+        return other.traits.same_symptom(suspect.traits) && other.shared == suspect.shared;
+    };
+    if (unexplained_.size() >= most_unexplained && suspect.file.empty() &&
+        std::ranges::count_if(unexplained_, alike) >= fewest_per_symptom) {
+        ++turned_away_[symptom_of(suspect.traits)];
+        return;
+    }
+    if (suspect.file.empty()) {
+        suspect.file = folder_.save_pending(build_, case_text(suspect.failure.subject, build_, suspect.traits.verdict));
+    }
+    unexplained_.push_back(std::move(suspect));
+}
+
+bool Triage::recognise(Suspect& suspect) {
+    Bucket* bucket = buckets_.match(suspect.traits, suspect.regression).bucket;
+    if (bucket == nullptr) return false;
+    if (suspect.counted_for == nullptr) {
+        suspect.counted_for = bucket;
+        Buckets::count(*bucket, suspect.traits, suspect.seconds);
+        if (!bucket->on_disk) save(*bucket);
+    }
+    return true;
+}
+
+void Triage::hold_for_doubt(Suspect suspect) {
+    if (!suspect.file.empty()) remove_path(std::exchange(suspect.file, {}));
+    if (symptom_names_defect(suspect.traits) && buckets_.match(suspect.traits, suspect.regression).pattern) return;
+    doubtful_.push_back(std::move(suspect));
+    if (doubtful_.size() > most_doubtful) doubtful_.pop_front();
+}
+
+std::optional<Tags> Triage::steps_to_avoid(const Case& candidate, Random& random) {
+    if (!saw_failure()) return std::nullopt;
+    const Traits traits{.steps = step_kinds(candidate.steps), .features = features_of(candidate)};
+    const std::scoped_lock lock(mutex_);
+    return buckets_.steps_to_avoid(traits, random);
+}
+
+Urgency Triage::waiting() {
+    const std::scoped_lock lock(mutex_);
+    if (!unexplained_.empty()) return Urgency::Urgent;
+    return doubtful_.empty() ? Urgency::None : Urgency::Routine;
+}
+
+std::optional<Suspect> Triage::take() {
+    const std::scoped_lock lock(mutex_);
+    std::optional<Suspect> taken;
+    if (!unexplained_.empty()) {
+        // Symptoms take turns, so that a common one cannot keep a rare one waiting.
+        const auto next = std::ranges::min_element(unexplained_, {}, [&](const Suspect& suspect) {
+            return std::tuple(suspect.shared, taken_[symptom_of(suspect.traits)], suspect.traits.steps.size());
+        });
+        ++taken_[symptom_of(next->traits)];
+        taken = std::move(*next);
+        unexplained_.erase(next);
+    } else if (!doubtful_.empty()) {
+        taken = std::move(doubtful_.back());
+        doubtful_.pop_back();
+    }
+    return taken;
+}
+
+void Triage::work(const Tools& tools) {
+    std::optional<Suspect> suspect = take();
+    if (!suspect) return;
+    try {
+        examine(*suspect, tools);
+    } catch (Examiner::Interrupted& interrupted) {
+        put_back(std::move(*suspect), std::move(interrupted.best));
+    } catch (const InternalError& error) {
+        // The failure is real, whatever went wrong in examining it.
+        folder_.save_suspect("internal-errors", build_, suspect->failure.subject, error.what());
+        Finding finding = unreduced_finding(suspect->failure, build_, "unexamined");
+        finding.flaky = true;
+        const std::scoped_lock lock(mutex_);
+        record(std::move(finding), *suspect);
+    }
+}
+
+void Triage::examine(Suspect& suspect, const Tools& tools) {
+    Examiner examiner(tools.target, build_, tools.should_stop, suspect.regression ? tools.baseline : nullptr);
+    Tags likely;
+    if (suspect.counted_for != nullptr) {
+        std::unique_lock lock(mutex_);
+        if (const Traits* pattern = buckets_.match(suspect.traits, suspect.regression).pattern) likely = pattern->steps;
+        lock.unlock();
+        // What still fails without the known defect's step is another defect.
+        std::optional<Failure> rest;
+        if (!likely.empty()) rest = examiner.without(suspect.failure, {chief_step(likely)});
+        if (rest) {
+            suspect.traits = traits_of(rest->subject, rest->outcome);
+            suspect.failure = std::move(*rest);
+            lock.lock();
+            if (suspect.counted_for->finding.count > 1) --std::exchange(suspect.counted_for, nullptr)->finding.count;
+            return enqueue(std::move(suspect));
+        }
+    }
+
+    const Failure isolated = examiner.isolate(suspect.failure, likely);
+    const Traits traits = traits_of(isolated.subject, isolated.outcome);
+    const std::string lead = fmt::format("{} {}", symptom_of(traits), fmt::join(traits.steps, " "));
+    if (const std::scoped_lock lock(mutex_); !worth_reducing(suspect, traits, leads_[lead])) return;
+
+    Finding finding = examiner.diagnose(suspect.failure, isolated);
+    finding.shared = fails(tools.baseline, parse_case(finding.example.text));
+    reduce_similar_known(finding, tools);
+    if (tools.should_stop()) throw Examiner::Interrupted();
+
+    const std::scoped_lock lock(mutex_);
+    ++reductions_;
+    const bool is_new = record(std::move(finding), suspect);
+    leads_[lead].surprises += is_new ? 1 : 0;
+    if (leads_.size() > most_leads) leads_.clear();
+}
+
+bool Triage::worth_reducing(Suspect& suspect, const Traits& isolated, Lead& lead) {
+    ++lead.met;
+    const bool explained = buckets_.match(isolated, suspect.regression).bucket != nullptr;
+    // Defects can share all their steps, so a lead is reduced again each time that its count doubles.
+    const int allowed = std::bit_width(static_cast<std::uint64_t>(lead.met)) * (1 + lead.surprises);
+    if (explained && suspect.counted_for != nullptr && lead.reduced >= allowed) return false;
+    ++lead.reduced;
+    if (suspect.file.empty() && !explained) {
+        suspect.file = folder_.save_pending(build_, case_text(suspect.failure.subject, build_, suspect.traits.verdict));
+    }
+    return true;
+}
+
+// A known case need not be small. It is reduced only once a finding may turn out to be the same.
+void Triage::reduce_similar_known(const Finding& finding, const Tools& tools) {
+    const std::scoped_lock known_lock(known_mutex_);
+    const std::string chief = chief_step(finding.example.traits.steps);
+    Examiner examiner(tools.target, build_, tools.should_stop);
+    for (std::size_t index = unreduced_known_.size(); index-- > 0;) {
+        if (const std::scoped_lock lock(mutex_); buckets_.contains(finding.id)) return;
+        const Failure& failure = unreduced_known_[index];
+        if (!chief.empty() && !has_tag(step_kinds(failure.subject.steps), chief)) continue;
+        Finding known;
+        try {
+            known = examiner.diagnose(failure, examiner.isolate(failure));
+        } catch (const Examiner::Interrupted&) {
+            throw Examiner::Interrupted();  // without its best case, which is not the caller's
+        }
+        known.listed = true;
+        unreduced_known_.erase(unreduced_known_.begin() + static_cast<std::ptrdiff_t>(index));
+        const std::scoped_lock lock(mutex_);
+        buckets_.add(std::move(known));
+    }
+}
+
+bool Triage::record(Finding finding, Suspect& suspect) {
+    finding.example.origin = suspect.origin;
+    finding.first_seen_seconds = suspect.seconds;
+    finding.count = 1;
+    // A count of 1 stands: that finding is on disk, and may have been announced.
+    if (Bucket* guess = suspect.counted_for; guess && (guess->finding.count > 1 || guess->finding.id == finding.id)) {
+        --guess->finding.count;
+        if (guess->finding.id == finding.id) finding.first_seen_seconds = guess->finding.first_seen_seconds;
+    }
+    const auto [bucket, is_new, changed] = buckets_.add(std::move(finding));
+    if (changed || !bucket->on_disk) save(*bucket);
+    if (!suspect.file.empty()) remove_path(suspect.file);
+    if (is_new) announce_(bucket->finding);
+
+    for (Suspect& waiting : std::exchange(unexplained_, {})) {
+        if (recognise(waiting)) {
+            hold_for_doubt(std::move(waiting));
+        } else {
+            unexplained_.push_back(std::move(waiting));
+        }
+    }
+    return is_new;
+}
+
+void Triage::put_back(Suspect suspect, std::optional<Case> smaller) {
+    const std::scoped_lock lock(mutex_);
+    if (suspect.file.empty()) return;
+    if (smaller) {
+        suspect.failure.subject = std::move(*smaller);
+        Outcome& outcome = suspect.failure.outcome;
+        outcome = {.verdict = outcome.verdict, .signature = outcome.signature};
+        suspect.traits = traits_of(suspect.failure.subject, outcome);
+        write_atomically(suspect.file, case_text(suspect.failure.subject, build_, outcome.verdict));
+    }
+    enqueue(std::move(suspect));
+}
+
+void Triage::save(Bucket& bucket) {
+    folder_.save(bucket.finding);
+    bucket.on_disk = true;
+    bucket.saved_count = bucket.finding.count;
+}
+
+bool Triage::saw_failure() {
+    const std::scoped_lock lock(mutex_);
+    return saw_failure_;
+}
+
+std::int64_t Triage::reductions() {
+    const std::scoped_lock lock(mutex_);
+    return reductions_;
+}
+
+void Triage::save_counts() {
+    const std::scoped_lock lock(mutex_);
+    for (auto& [id, bucket] : buckets_.all()) {
+        if (!bucket.on_disk || bucket.saved_count == bucket.finding.count) continue;
+        folder_.save_count(bucket.finding);
+        bucket.saved_count = bucket.finding.count;
+    }
+}
+
+std::vector<Finding> Triage::unreduced_findings() {
+    Buckets groups;
+    for (const Suspect& suspect : unexplained_) {
+        Finding finding = unreduced_finding(suspect.failure, build_, "unreduced");
+        finding.example.origin = suspect.origin;
+        finding.count = 1 + std::exchange(turned_away_[symptom_of(suspect.traits)], 0);
+        finding.first_seen_seconds = suspect.seconds;
+        finding.shared = suspect.shared;
+        finding.listed = buckets_.contains(finding.id);
+        groups.add(std::move(finding));
+    }
+    std::vector<Finding> findings;
+    for (auto& [id, group] : groups.all()) {
+        group.finding.variants.clear();
+        findings.push_back(std::move(group.finding));
+    }
+    return findings;
+}
+
+std::vector<Finding> Triage::finish() {
+    const std::scoped_lock lock(mutex_);
+    std::vector<Finding> findings = unreduced_findings();
+    for (const Finding& finding : findings) folder_.save(finding);
+    for (const Finding& finding : stale_) {
+        if (std::ranges::count(findings, finding.id, &Finding::id) == 0) folder_.remove(finding);
+    }
+    for (auto& [id, bucket] : buckets_.all()) {
+        if (!bucket.on_disk || bucket.finding.fixed) continue;
+        save(bucket);
+        findings.push_back(bucket.finding);
+    }
+    return findings;
+}
+
+}  // namespace loopsmith
