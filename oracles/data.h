@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "ir/program.h"
@@ -26,6 +28,12 @@ struct Run {
 };
 
 // Each column of sizes on mixed, negative and positive data, less the runs that would repeat another.
+// Throws LimitReached if they would not fit in memory.
 std::vector<Run> runs_of(const Program& program);
+
+// Saturates at 2^31.
+std::int64_t element_count(std::span<const std::int64_t> shape);
+// Such as "C[1, 2]", from a row-major offset.
+std::string element_name(std::string_view tensor, std::span<const std::int64_t> shape, std::int64_t offset);
 
 }  // namespace loopsmith

@@ -1,11 +1,15 @@
 #pragma once
 
+#include <cstdint>
 #include <vector>
 
 #include "ir/program.h"
 #include "oracles/data.h"
 
 namespace loopsmith {
+
+// Operations over all of a program's runs, counted before the first. docs/oracles.md states the same number.
+inline constexpr std::int64_t reference_budget = std::int64_t{1} << 29;
 
 struct Expected {
     std::vector<Buffer> outputs;
