@@ -1,0 +1,102 @@
+#include "oracles/tvm/steps.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "oracles/tvm/errors.h"
+#include "oracles/tvm/nodes.h"
+#include "oracles/tvm/primitives.h"
+#include "oracles/worker/steps.h"
+
+namespace loopsmith::tvm {
+namespace {
+
+constexpr std::int64_t largest_argument = 4096;
+
+const std::vector<Primitive>& primitives() {
+    static const std::vector<Primitive> all = [] {
+        std::vector<Primitive> joined(loop_primitives().begin(), loop_primitives().end());
+        joined.insert(joined.end(), buffer_primitives().begin(), buffer_primitives().end());
+        return joined;
+    }();
+    return all;
+}
+
+// Whether the block stores the sum of a load of `buffer` and something else.
+bool adds_bias(const Value& epilogue, const Value& buffer) {
+    const Value store = epilogue["body"];
+    if (store.kind() != "BufferStore" || store["value"].kind() != "Add") return false;
+    return std::ranges::any_of(std::array{"a", "b"}, [&](const char* side) {
+        const Value term = store["value"][side];
+        return term.kind().ends_with("Load") && buffer_of(term).same_as(buffer);
+    });
+}
+
+// TVM documents that it applies any other epilogue after each term, and not once at the end.
+std::optional<Refusal> epilogue_is_bias(Names& names, const Step& step) {
+    if (step.name() != "tvm.fuse_reduction_epilogue") return std::nullopt;
+    try {
+        const Value result = buffer_of(names.region_node(step.stage, {.is_write = true}));
+        if (adds_bias(names.node(step.word("stage")), result)) return std::nullopt;
+    } catch (const Skip&) {
+        return std::nullopt;  // the step itself meets the same missing name
+    }
+    return Refusal{.rule = "epilogue.not-bias",
+                   .message = fmt::format("`{}` does not just add to what `{}` computes, and fusing it may change the "
+                                          "result",
+                                          step.word("stage"), step.stage)};
+}
+
+}  // namespace
+
+std::string_view Application::method() const { return step.name().substr(step.name().find('.') + 1); }
+
+void Application::add_stage(std::string_view called, const std::vector<Argument>& arguments) const {
+    names.name_block(step.word("new"), schedule.apply(called, arguments, {step.word("new")}).front());
+}
+
+void skip_no_form(std::string message) { throw Skip{no_form(std::move(message))}; }
+
+Argument modest(std::int64_t number) {
+    if (number > largest_argument || number < -largest_argument) {
+        skip_no_form(fmt::format("{} is past the limit of {} for a number in a TVM step", number, largest_argument));
+    }
+    return number;
+}
+
+Argument modest(const std::vector<std::int64_t>& numbers) {
+    std::vector<Argument> items;
+    for (const std::int64_t number : numbers) items.push_back(modest(number));
+    return items;
+}
+
+std::vector<std::string> step_names() {
+    std::vector<std::string> names;
+    for (const Primitive& primitive : primitives()) names.emplace_back(primitive.step);
+    return names;
+}
+
+std::vector<Refusal> apply_steps(const Request& request, const TargetInfo& info, const Function& function,
+                                 Schedule& schedule) {
+    Outline outline(request.subject.program, Placement::ResetsLoops);
+    Names names(outline, function, schedule);
+    const Duty duty = [&](const Outline& /*before*/, const Step& step) { return epilogue_is_bias(names, step); };
+    return drive_steps(request, info, outline, {&duty, 1}, [&](const Step& step, int) -> std::optional<Refusal> {
+        try {
+            const auto primitive = std::ranges::find(primitives(), step.name(), &Primitive::step);
+            primitive->apply({step, request.subject, outline, schedule, names});
+            return std::nullopt;
+        } catch (const Skip& skip) {
+            return skip.refusal;
+        } catch (const Error& error) {
+            auto refusal = refusal_in(error);
+            if (!refusal) throw;
+            schedule.forget_failure();
+            return refusal;
+        }
+    });
+}
+
+}  // namespace loopsmith::tvm

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "oracles/protocol.h"
+#include "oracles/tvm/function.h"
+#include "oracles/tvm/schedule.h"
+
+namespace loopsmith::tvm {
+
+// The steps that have a form in TVM.
+std::vector<std::string> step_names();
+
+// Hands each step to TVM, and returns those that were not applied. Throws Error if TVM fails in one.
+std::vector<Refusal> apply_steps(const Request& request, const TargetInfo& info, const Function& function,
+                                 Schedule& schedule);
+
+}  // namespace loopsmith::tvm

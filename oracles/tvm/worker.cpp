@@ -1,0 +1,125 @@
+#include <fmt/format.h>
+
+#include <cstdlib>
+#include <memory>
+#include <utility>
+
+#include "ir/error.h"
+#include "oracles/tvm/errors.h"
+#include "oracles/tvm/export.h"
+#include "oracles/tvm/expressions.h"
+#include "oracles/tvm/lift.h"
+#include "oracles/tvm/lowering.h"
+#include "oracles/tvm/native.h"
+#include "oracles/tvm/nodes.h"
+#include "oracles/tvm/steps.h"
+#include "oracles/worker/serve.h"
+
+namespace loopsmith::tvm {
+namespace {
+
+constexpr const char* default_release = "0.27";
+constexpr double most_unrolled_copies = 512;
+
+TargetInfo info_of(const Installation& installation) {
+    TargetInfo info{.name = "tvm", .family = "tvm", .version = installation.version, .library = installation.library};
+    info.capabilities = {.steps = step_names(),
+                         .tails = {"guard", "exact"},
+                         .types = {tensor_types().begin(), tensor_types().end()},
+                         .updates = true,
+                         .tuples = true,
+                         .lifts = true,
+                         .placement = Placement::ResetsLoops};
+    for (const OptionSpec& option : option_table()) {
+        if (option.name.starts_with("tvm.")) info.capabilities.options.emplace_back(option.name);
+    }
+    return info;
+}
+
+class Tvm final : public Compiler {
+public:
+    explicit Tvm(const std::string& which) : installation_(load_installation(which)), info_(info_of(installation_)) {}
+
+    TargetInfo describe() override { return info_; }
+
+    Reply answer(const Request& request) override {
+        Reply reply;
+        try {
+            const Function function = build_function(request.subject);
+            if (request.task == Task::Export) return {.source = export_script(request, info_, function)};
+            Schedule schedule(function.prim_func, request.subject.option("tvm.verify") == "on", nullptr);
+            reply.refusals = apply_steps(request, info_, function, schedule);
+            lower(request, schedule.module(), reply);
+        } catch (const Unstatable& cause) {
+            return {.status = Verdict::Unsupported, .message = cause.what()};
+        } catch (const Error& error) {
+            report(error, "", reply);
+        }
+        return reply;
+    }
+
+private:
+    static void report(const Error& error, const std::string& pass, Reply& reply) {
+        const auto refusal = refusal_in(error);
+        reply.status = refusal ? Verdict::Refused : Verdict::Crash;
+        reply.message = tvm::describe(error) + (pass.empty() ? "" : fmt::format(" (in {})", pass));
+        if (refusal) reply.refusals.push_back(*refusal);
+    }
+
+    void lower(const Request& request, const Value& module, Reply& reply) const {
+        if (unrolled_copies(main_of(module)["body"]) > most_unrolled_copies) {
+            throw LimitReached(fmt::format("the schedule unrolls over {} copies", most_unrolled_copies));
+        }
+        Lowering lowering(installation_, request.subject);
+        try {
+            if (request.task == Task::Native) {
+                Reply ran = run_natively(lowering.to_machine_code(module), request);
+                ran.refusals = std::move(reply.refusals);
+                reply = std::move(ran);
+            } else if (request.task == Task::Trace) {
+                add_snapshot("schedule", module, request, reply);
+                lowering.trace(module, [&](const std::string& pass, const Value& lowered) {
+                    add_snapshot(pass, lowered, request, reply);
+                });
+            } else {
+                reply.kernel = lift(main_of(lowering.to_loops(module)), request.subject.program);
+            }
+        } catch (const Unliftable& construct) {
+            reply.message = construct.what();
+        } catch (const Error& error) {
+            report(error, lowering.current_pass(), reply);
+            if (request.task != Task::Trace) return;
+            // What stands after a pass that failed is its failure.
+            const Assert failure{.condition = boolean(false), .verdict = reply.status, .message = reply.message};
+            reply.snapshots.push_back({lowering.current_pass(), reply.message, Kernel{{failure}}});
+        }
+    }
+
+    // Passes that change nothing get none.
+    static void add_snapshot(const std::string& pass, const Value& module, const Request& request, Reply& reply) {
+        const Value function = main_of(module);
+        Snapshot snapshot{pass, script_of(function["body"])};
+        if (!reply.snapshots.empty() && reply.snapshots.back().text == snapshot.text) return;
+        try {
+            snapshot.kernel = lift(function, request.subject.program);
+        } catch (const Unliftable& construct) {
+            snapshot.text += fmt::format("\n# Not checked: it has {}.", construct.what());
+        }
+        reply.snapshots.push_back(std::move(snapshot));
+    }
+
+    Installation installation_;
+    TargetInfo info_;
+};
+
+}  // namespace
+}  // namespace loopsmith::tvm
+
+int main(int count, char** arguments) {
+    using namespace loopsmith;
+    // TVM's idle threads spin, and the checked machine finds races without any.
+    setenv("TVM_NUM_THREADS", "1", 1);
+    const std::string which = count > 1 ? arguments[1] : tvm::default_release;
+    // Only the kernel runs in a fork, so LLVM stays warm.
+    return serve([&]() -> std::unique_ptr<Compiler> { return std::make_unique<tvm::Tvm>(which); }, Isolation::None);
+}
