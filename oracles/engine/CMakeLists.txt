@@ -1,3 +1,3 @@
 add_library(loopsmith_engine_target STATIC engine_target.cpp trial.cpp)
-target_link_libraries(loopsmith_engine_target PUBLIC loopsmith_judges loopsmith_transforms PRIVATE loopsmith_worker)
+target_link_libraries(loopsmith_engine_target PUBLIC loopsmith_judges loopsmith_transforms PRIVATE loopsmith_c_source loopsmith_worker)
 set_source_files_properties(engine_target.cpp PROPERTIES COMPILE_DEFINITIONS LOOPSMITH_VERSION="${PROJECT_VERSION}")

@@ -5,6 +5,7 @@
 #include "ir/error.h"
 #include "ir/print.h"
 #include "oracles/compare.h"
+#include "oracles/openmp/reproducer.h"
 #include "oracles/worker/signature.h"
 
 namespace loopsmith {
@@ -67,6 +68,10 @@ std::vector<Checkpoint> EngineBasedTarget::trace(const Case& subject) {
     return {{"schedule", to_string(trial.scheduled.kernel.body), judge_on_machine(subject, trial).verdict}};
 }
 
-std::optional<std::string> EngineBasedTarget::reproducer(const Case& /*subject*/) { return std::nullopt; }
+std::optional<std::string> EngineBasedTarget::reproducer(const Case& subject) {
+    const EngineTrial trial(subject, waivers_);
+    if (trial.settled) return std::nullopt;
+    return c_reproducer(subject, trial.scheduled.kernel, trial.runs, trial.expected);
+}
 
 }  // namespace loopsmith
