@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "cli/target_options.h"
+#include "fuzz/campaign/case_seed.h"
 #include "fuzz/campaign/files.h"
 #include "fuzz/generator.h"
 #include "ir/error.h"
@@ -19,9 +20,8 @@ struct GenOptions {
 int gen(const GenOptions& options) {
     const Capabilities capabilities = open_target(options.target)->info().capabilities;
     if (!options.out.empty()) make_folder(options.out);
-    Random seeds(options.seed);
     for (std::uint64_t index = 0; index < options.count; ++index) {
-        Random random(seeds.next());
+        Random random = random_for_case(options.seed, index);
         const std::string text = to_string(generate_case(random, capabilities));
         if (options.out.empty()) {
             fmt::print("{}{}", index > 0 ? "\n# ---\n" : "", text);

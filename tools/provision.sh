@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154
 # The functions with which `run` and each oracles/NAME/setup.sh install and configure. They need $root, $build and $cache.
 
 failure_status=2

@@ -26,8 +26,8 @@ namespace {
 
 constexpr double sample_seconds = 0.1;
 constexpr std::size_t error_tail_bytes = std::size_t{16} << 10;
-constexpr int lifeline_descriptor = 9;
-constexpr int fork_output_descriptor = 8;
+constexpr int lifeline_descriptor = 31;  // above those that shell scripts take for themselves
+constexpr int fork_output_descriptor = 30;
 
 std::atomic<bool> interrupted{false};
 
@@ -218,7 +218,7 @@ private:
         dup2(errors_.theirs.number(), STDERR_FILENO);
         dup2(output_.theirs.number(), fork_output_descriptor);
         dup2(lifeline_.theirs.number(), lifeline_descriptor);
-        for (int number = STDERR_FILENO + 1; number < fork_output_descriptor; ++number) close(number);
+        close_range(STDERR_FILENO + 1, fork_output_descriptor - 1, 0);
         closefrom(lifeline_descriptor + 1);
         const std::string output = body();
         std::fflush(stdout);
