@@ -1,6 +1,4 @@
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/judges.cmake)
-    include(judges.cmake)
-endif()
+include(judges.cmake)
 
 # Builds every worker that is configured.
 add_custom_target(workers)
@@ -10,6 +8,7 @@ function(loopsmith_add_worker target name)
     set_target_properties(${target} PROPERTIES
         OUTPUT_NAME ${name}
         RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/workers
+        INSTALL_RPATH $ORIGIN/lib/${name}
         INSTALL_RPATH_USE_LINK_PATH ON)
     # One target for each name too, so that `run` builds only the workers that it was asked for.
     foreach(known_as ${name} ${ARGN})
@@ -17,11 +16,15 @@ function(loopsmith_add_worker target name)
         add_custom_target(worker-${known_as} DEPENDS ${target})
     endforeach()
     add_dependencies(workers ${target})
-    install(TARGETS ${target} DESTINATION libexec/loopsmith OPTIONAL)
+    install(TARGETS ${target} RUNTIME_DEPENDENCY_SET ${target}_libraries DESTINATION libexec/loopsmith)
+    # A library from a wheel or from the user's own build goes along. The system's stay where they are.
+    install(RUNTIME_DEPENDENCY_SET ${target}_libraries DESTINATION libexec/loopsmith/lib/${name}
+        PRE_EXCLUDE_REGEXES "^(ld-linux|lib(c|m|dl|rt|pthread|gcc_s|stdc..)[.]so)"
+        POST_EXCLUDE_REGEXES "^(/usr)?/lib(64)?/")
     foreach(alias ${ARGN})
         set(link ${PROJECT_BINARY_DIR}/workers/${alias})
         add_custom_command(TARGET ${target} POST_BUILD COMMAND ${CMAKE_COMMAND} -E create_symlink ${name} ${link})
-        install(FILES ${link} DESTINATION libexec/loopsmith OPTIONAL)
+        install(FILES ${link} DESTINATION libexec/loopsmith)
     endforeach()
 endfunction()
 
@@ -31,5 +34,5 @@ foreach(part ${parts})
     add_subdirectory(${folder})
 endforeach()
 
-add_library(loopsmith_oracles STATIC registry.cpp replay.cpp)
+add_library(loopsmith_oracles STATIC conformance.cpp registry.cpp replay.cpp)
 target_link_libraries(loopsmith_oracles PUBLIC loopsmith_worker_host loopsmith_engine_target loopsmith_openmp PRIVATE absl::strings)
