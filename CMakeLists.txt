@@ -22,7 +22,7 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=
 
 add_subdirectory(ir)
 add_subdirectory(transforms)
-foreach(folder oracles fuzz reports cli)
+foreach(folder oracles fuzz reports cli packaging)
     if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
         add_subdirectory(${folder})
     endif()
