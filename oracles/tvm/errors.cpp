@@ -2,36 +2,94 @@
 
 #include <fmt/format.h>
 
+#include <string>
+
 namespace loopsmith::tvm {
 namespace {
 
-struct DeliberateCheck {
+struct Phrase {
     std::string_view words;
-    std::string_view rule;
+    std::string_view meaning;
 };
 
-// The type of the error does not tell: TVM throws InternalError and ValueError for both sorts.
-constexpr DeliberateCheck deliberate_checks[] = {
+// With their rules. The type of the error does not tell: TVM throws InternalError and ValueError for both sorts.
+constexpr Phrase deliberate_checks[] = {
     {"Nested parallel loop is not supported", "tvm.nested-parallel"},
     {"Failed to vectorize loop with extent", "tvm.unknown-extent"},
     {"Cannot unroll non-constant loop", "tvm.unknown-extent"},
+    {"loop doesn't have a constant integer extent", "tvm.unknown-extent"},
+    {"Can only handle constant size stack allocation", "tvm.unknown-extent"},
+    {"which will cause a negative uint", "tvm.negative-unsigned"},
+    {"Region pattern match failed", "tvm.bad-argument"},
+    {"Target blocks must", "tvm.bad-argument"},
+    {"No reduction iter vars allowed for the outer loops", "tvm.bad-argument"},
+    {"The number of data parallel iter vars must be the same", "tvm.bad-argument"},
+    {"cse_thresh should not be negative", "tvm.bad-argument"},
+    {"Could not parse mapping as sum of iterators", "tvm.bad-argument"},
+    {"Bijective inverse should not contain padding", "tvm.bad-argument"},
 };
+
+// What TVM's verifiers find, with what the step did.
+constexpr Phrase verifier_faults[] = {
+    {"Invalid use of undefined variable", "uses a variable that is not defined"},
+    {"multiple definitions of", "defines a variable twice"},
+    {"multiple nested definitions of", "defines a variable twice"},
+    {"ill-formed", "leaves IR that is not well formed"},
+    {"- Wrong affine_binding", "leaves a wrong affine_binding flag"},
+    {"- Wrong region_cover", "leaves a wrong region_cover flag"},
+    {"- Wrong stage_pipeline", "leaves a wrong stage_pipeline flag"},
+    {"Schedule verification failed", "leaves a wrong schedule state"},
+};
+
+template <std::size_t Count>
+const Phrase* phrase_in(std::string_view message, const Phrase (&phrases)[Count]) {
+    for (const Phrase& phrase : phrases) {
+        if (message.contains(phrase.words)) return &phrase;
+    }
+    return nullptr;
+}
+
+std::string_view line_with(std::string_view message, std::string_view words) {
+    const std::string_view rest = message.substr(message.rfind('\n', message.find(words)) + 1);
+    return rest.substr(0, rest.find('\n'));
+}
+
+std::string_view file_and_line(const Error& error) {
+    return std::string_view(error.place).substr(error.place.rfind('/') + 1);
+}
 
 }  // namespace
 
 std::optional<Refusal> refusal_in(const Error& error) {
-    const std::string_view message = error.what();
+    std::string_view message = error.what();
     if (error.kind == "ScheduleError") {
-        const std::string_view prefix = "ScheduleError: ";
-        return Refusal{.rule = "tvm.schedule-error",
-                       .message = std::string(message.substr(message.starts_with(prefix) ? prefix.size() : 0))};
+        constexpr std::string_view prefix = "ScheduleError: ";
+        if (message.starts_with(prefix)) message.remove_prefix(prefix.size());
+        return Refusal{.rule = "tvm.schedule-error", .message = std::string(message)};
     }
-    for (const DeliberateCheck& check : deliberate_checks) {
-        if (message.contains(check.words)) return Refusal{.rule = std::string(check.rule), .message = describe(error)};
-    }
-    return std::nullopt;
+    const Phrase* check = phrase_in(message, deliberate_checks);
+    if (check == nullptr) return std::nullopt;
+    return Refusal{.rule = std::string(check->meaning), .message = std::string(line_with(message, check->words))};
 }
 
-std::string describe(const Error& error) { return fmt::format("{}: {}: {}", error.place, error.kind, error.what()); }
+void report(const Error& error, std::string_view activity, Reply& reply) {
+    const std::string_view message = error.what();
+    if (const auto refusal = refusal_in(error)) {
+        reply.status = Verdict::Refused;
+        reply.message = refusal->message;
+        reply.refusals.push_back(*refusal);
+    } else if (const Phrase* fault = phrase_in(message, verifier_faults)) {
+        reply.status = Verdict::InvalidIr;
+        reply.signature = fmt::format("{} {}", activity, fault->meaning);
+        reply.message = fmt::format("{}: {}", reply.signature, line_with(message, fault->words));
+    } else {
+        reply.status = Verdict::Crash;
+        reply.message = fmt::format("{} fails at {}: {}", activity, file_and_line(error), line_with(message, ""));
+        // A check in a container or a constructor fails for many causes, which the caller tells apart.
+        const bool in_primitive = error.place.contains("/schedule/primitive/");
+        reply.signature =
+            fmt::format("{}{}{}", file_and_line(error), in_primitive ? "" : " under ", in_primitive ? "" : activity);
+    }
+}
 
 }  // namespace loopsmith::tvm

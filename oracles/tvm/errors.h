@@ -1,9 +1,9 @@
 #pragma once
 
 #include <optional>
-#include <string>
+#include <string_view>
 
-#include "ir/verdict.h"
+#include "oracles/protocol.h"
 #include "oracles/tvm/ffi.h"
 
 // Tells what TVM turns down on purpose from what makes it fail.
@@ -12,7 +12,7 @@ namespace loopsmith::tvm {
 // The refusal, if the error is a ScheduleError or a check that deliberately rejects what it was given.
 std::optional<Refusal> refusal_in(const Error& error);
 
-// The place and the message, for a report.
-std::string describe(const Error& error);
+// Sets the reply's status, message and signature. `activity` is the method or the pass that threw.
+void report(const Error& error, std::string_view activity, Reply& reply);
 
 }  // namespace loopsmith::tvm

@@ -82,7 +82,8 @@ std::string schedule_script(const Request& request, const TargetInfo& info, cons
     const auto keep = [&](const std::string& script) { text.get()[script.copy(text.get(), capacity - 1)] = '\0'; };
     run_forked(
         [&] {
-            Schedule schedule(function.prim_func, request.subject.option("tvm.verify") == "on", keep);
+            Schedule schedule;
+            schedule.start(function.prim_func, checks_for(request.subject), keep);
             apply_steps(request, info, function, schedule);
             keep(schedule.script());
             return std::string();

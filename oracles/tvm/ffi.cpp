@@ -67,8 +67,7 @@ const abi::FieldInfo* find_field(std::int32_t type, std::string_view name) {
 extern "C" const abi::Bytes* TVMFFIBacktrace(const char* path, int line, const char* /*function*/, int /*cross*/) {
     thread_local std::string place;
     thread_local abi::Bytes bytes;
-    const std::string_view file = path == nullptr ? "" : path;
-    place = file.empty() ? "" : fmt::format("{}:{}", file.substr(file.rfind('/') + 1), line);
+    place = path == nullptr ? "" : fmt::format("{}:{}", path, line);
     bytes = {place.data(), place.size()};
     return &bytes;
 }

@@ -21,7 +21,7 @@ public:
         : std::runtime_error(std::string(message)), kind(error_kind), place(thrown_at) {}
 
     std::string kind;   // such as "ScheduleError"
-    std::string place;  // such as "compute_at.cc:120"
+    std::string place;  // the path and line in TVM's source
 };
 
 // Any TVM value, owned. A default one is None.

@@ -341,6 +341,9 @@ private:
         const auto kind = static_cast<std::size_t>(node["kind"].integer());
         if (kind >= std::size(kinds)) throw Unliftable("a loop over GPU threads");
         if (!node["step"].is_none() && constant_of(node["step"]) != 1) throw Unliftable("a loop with a step");
+        // TVM refuses these only in its code generator, and its passes share temps between the inner threads.
+        if (kind == ParallelFor && in_parallel_) throw Unliftable("nested parallel loops");
+        const bool outside = std::exchange(in_parallel_, in_parallel_ || kind == ParallelFor);
         const Scalar type = known_type(node["loop_var"]).scalar;
         For lifted{.min = retyped(expression(node["min"]), type),
                    .extent = retyped(expression(node["extent"]), type),
@@ -349,6 +352,7 @@ private:
             lifted.variable = declare(node["loop_var"]);
             statement(node["body"], body);
         });
+        in_parallel_ = outside;
         out.emplace_back(std::move(lifted));
     }
 
@@ -409,6 +413,7 @@ private:
 
     std::vector<Meaning> meanings_;  // innermost last
     std::deque<Storage> storages_;
+    bool in_parallel_ = false;
     absl::flat_hash_set<std::string> taken_;
 };
 

@@ -9,7 +9,6 @@
 
 #include "ir/error.h"
 #include "oracles/native/fault.h"
-#include "oracles/tvm/errors.h"
 #include "oracles/tvm/nodes.h"
 #include "oracles/worker/codec.h"
 #include "oracles/worker/process.h"
@@ -45,7 +44,7 @@ NativeResult call_kernel(const Value& kernel, const Run& run, std::span<void* co
     try {
         kernel(arguments);
     } catch (const Error& error) {
-        return {.verdict = Verdict::Crash, .message = describe(error)};
+        return {.verdict = Verdict::Crash, .message = fmt::format("the generated code fails: {}", error.what())};
     }
     if (workspaces.overrun) return {.verdict = Verdict::OutOfBounds, .message = "a store beside a temp"};
     return {};
@@ -88,7 +87,7 @@ Reply run_natively(const Value& module, const Request& request) {
     const ProcessResult ended = run_forked([&] { return run_all(kernel, request); });
     if (ended.succeeded()) return decode_reply(ended.output, request);
     return {.status = ended.ending == Ending::Signalled ? Verdict::Crash : Verdict::Inconclusive,
-            .message = fmt::format("the kernel {}", ended.summary())};
+            .message = fmt::format("the generated code {}", ended.summary())};
 }
 
 }  // namespace loopsmith::tvm

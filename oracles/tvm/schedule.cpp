@@ -51,9 +51,11 @@ Argument Argument::flag(std::string_view keyword, bool value, bool assumed) {
     return {value, value == assumed ? "" : fmt::format("{}={}", keyword, Argument(value).text)};
 }
 
-Schedule::Schedule(const Value& prim_func, bool verify, Witness witness)
-    : witness_(std::move(witness)),
-      script_(fmt::format("sch = tvm.s_tir.Schedule(main{})\n", verify ? ", debug_mask=\"all\"" : "")) {
+void Schedule::start(const Value& prim_func, Checks checks, Witness witness) {
+    const bool verify = checks == Checks::All;
+    checks_ = checks;
+    witness_ = std::move(witness);
+    script_ = fmt::format("sch = tvm.s_tir.Schedule(main{})\n", verify ? ", debug_mask=\"all\"" : "");
     constexpr int seed = 1;
     constexpr int short_messages = 1;  // the long ones print the whole function
     if (witness_) witness_(script_);
@@ -64,6 +66,7 @@ Schedule::Schedule(const Value& prim_func, bool verify, Witness witness)
 std::vector<Argument> Schedule::apply(std::string_view method, const std::vector<Argument>& arguments,
                                       const std::vector<std::string>& results) {
     const std::string invocation = fmt::format("sch.{}({})\n", method, joined(arguments));
+    last_method_ = method;
     settled_ = script_.size();
     script_ += invocation;
     if (witness_) witness_(script_);
@@ -79,6 +82,7 @@ std::vector<Argument> Schedule::apply(std::string_view method, const std::vector
         schedule_ = std::move(before);
         throw;
     }
+    if (checks_ == Checks::Variables) require_defined_variables();
     if (results.empty()) return {};
 
     const bool is_list = returned.kind() == "Array";
@@ -92,6 +96,16 @@ std::vector<Argument> Schedule::apply(std::string_view method, const std::vector
         script_.insert(settled_, (is_list && handles.size() == 1 ? "(" + targets + ",)" : targets) + " = ");
     }
     return handles;
+}
+
+void Schedule::require_defined_variables() const {
+    const Value verifier = Value::function("s_tir.analysis.VerifyWellFormed");
+    try {
+        call(verifier.is_none() ? "tirx.analysis.VerifyWellFormed" : "s_tir.analysis.VerifyWellFormed",
+             {module(), true});
+    } catch (const Error& error) {
+        if (std::string_view(error.what()).contains("undefined variable")) throw;
+    }
 }
 
 Value Schedule::statement(const Argument& handle) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <concepts>
+#include <cstdint>
 #include <functional>
 #include <string>
 #include <string_view>
@@ -38,7 +39,11 @@ public:
     // Sees the script so far just before each call, for calls that never return.
     using Witness = std::function<void(const std::string&)>;
 
-    Schedule(const Value& prim_func, bool verify, Witness witness);
+    // What is checked after each step: nothing, that every variable is defined, or all of TVM's own state.
+    enum class Checks : std::uint8_t { None, Variables, All };
+
+    // Takes up the function. Throws Error.
+    void start(const Value& prim_func, Checks checks, Witness witness = nullptr);
 
     // Calls the method with this Python name. It returns blocks or loops, whose variables are named after `results`.
     // Throws Error, and then the schedule is as it was, but the script ends with this call until `forget_failure`.
@@ -56,8 +61,14 @@ public:
     // Lines of Python that start from `main`, and leave `sch`.
     [[nodiscard]] const std::string& script() const { return script_; }
 
+    [[nodiscard]] const std::string& last_method() const { return last_method_; }
+
 private:
+    void require_defined_variables() const;
+
     Value schedule_;
+    Checks checks_ = Checks::None;
+    std::string last_method_ = "Schedule";
     Witness witness_;
     PythonNames names_;
     std::string script_;

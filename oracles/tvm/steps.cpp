@@ -78,6 +78,10 @@ std::vector<std::string> step_names() {
     return names;
 }
 
+Schedule::Checks checks_for(const Case& subject) {
+    return subject.option("tvm.verify") == "on" ? Schedule::Checks::All : Schedule::Checks::None;
+}
+
 std::vector<Refusal> apply_steps(const Request& request, const TargetInfo& info, const Function& function,
                                  Schedule& schedule) {
     Outline outline(request.subject.program, Placement::ResetsLoops);

@@ -12,7 +12,11 @@ namespace loopsmith::tvm {
 // The steps that have a form in TVM.
 std::vector<std::string> step_names();
 
-// Hands each step to TVM, and returns those that were not applied. Throws Error if TVM fails in one.
+// The checks that the case's options ask for.
+Schedule::Checks checks_for(const Case& subject);
+
+// Hands each step to a schedule that has just started, and returns those that were not applied. Throws Error if TVM
+// fails in one.
 std::vector<Refusal> apply_steps(const Request& request, const TargetInfo& info, const Function& function,
                                  Schedule& schedule);
 

@@ -43,27 +43,36 @@ public:
     TargetInfo describe() override { return info_; }
 
     Reply answer(const Request& request) override {
-        Reply reply;
+        Function function;
         try {
-            const Function function = build_function(request.subject);
-            if (request.task == Task::Export) return {.source = export_script(request, info_, function)};
-            Schedule schedule(function.prim_func, request.subject.option("tvm.verify") == "on", nullptr);
-            reply.refusals = apply_steps(request, info_, function, schedule);
-            lower(request, schedule.module(), reply);
+            function = build_function(request.subject);
         } catch (const Unstatable& cause) {
             return {.status = Verdict::Unsupported, .message = cause.what()};
-        } catch (const Error& error) {
-            report(error, "", reply);
         }
-        return reply;
+        if (request.task == Task::Export) return {.source = export_script(request, info_, function)};
+
+        Reply reply;
+        const Value module = schedule(request, function, checks_for(request.subject), reply);
+        if (!module.is_none()) lower(request, module, reply);
+        if (reply.status != Verdict::Crash || request.task == Task::Trace) return reply;
+        // A variable that a step leaves undefined fails wherever it is next met. All of those are one defect.
+        Reply earlier;
+        schedule(request, function, Schedule::Checks::Variables, earlier);
+        return earlier.status == Verdict::InvalidIr ? earlier : reply;
     }
 
 private:
-    static void report(const Error& error, const std::string& pass, Reply& reply) {
-        const auto refusal = refusal_in(error);
-        reply.status = refusal ? Verdict::Refused : Verdict::Crash;
-        reply.message = tvm::describe(error) + (pass.empty() ? "" : fmt::format(" (in {})", pass));
-        if (refusal) reply.refusals.push_back(*refusal);
+    // The scheduled module, or None if TVM fails.
+    Value schedule(const Request& request, const Function& function, Schedule::Checks checks, Reply& reply) const {
+        Schedule schedule;
+        try {
+            schedule.start(function.prim_func, checks);
+            reply.refusals = apply_steps(request, info_, function, schedule);
+            return schedule.module();
+        } catch (const Error& error) {
+            report(error, schedule.last_method(), reply);
+            return {};
+        }
     }
 
     void lower(const Request& request, const Value& module, Reply& reply) const {
