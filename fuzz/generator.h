@@ -22,4 +22,7 @@ Case generate_case(Random& random, const Capabilities& capabilities, const Steer
 // A valid case near a valid `parent`, with no expectations.
 Case mutate_case(const Case& parent, Random& random, const Capabilities& capabilities, const Steering& steering = {});
 
+// The program and the first steps of `parent`, then steps of `donor` or steps like them.
+Case cross_cases(const Case& parent, const Case& donor, Random& random, const Capabilities& capabilities);
+
 }  // namespace loopsmith

@@ -174,10 +174,35 @@ struct SchedulePolicy {
     Weights tails = {{"guard", 40}, {"exact", 10}, {"round_up", 14}, {"shift_inwards", 16}};
 };
 
-// Every weight of the generator.
+enum class Mutation : std::uint8_t {
+    // Of the schedule.
+    InsertSteps,
+    NewEnding,
+    RedrawStep,
+    MoveStep,
+    DropStep,
+    NudgeArgument,
+    Options,
+    // Of the program.
+    Simplify,
+    AddStage,
+    Resize,
+    RunTimeSize,
+    Expression,
+    Reducer,
+    Type,
+    Role,
+};
+
+// Every weight of the generator and the mutator.
 struct Policy {
     ProgramPolicy program;
     SchedulePolicy schedule;
+    Odds<Mutation> mutations = {{Mutation::InsertSteps, 22}, {Mutation::NewEnding, 5},   {Mutation::RedrawStep, 12},
+                                {Mutation::MoveStep, 5},     {Mutation::DropStep, 10},   {Mutation::NudgeArgument, 14},
+                                {Mutation::Options, 3},      {Mutation::Simplify, 6},    {Mutation::AddStage, 7},
+                                {Mutation::Resize, 10},      {Mutation::RunTimeSize, 2}, {Mutation::Expression, 10},
+                                {Mutation::Reducer, 4},      {Mutation::Type, 3},        {Mutation::Role, 2}};
 };
 
 }  // namespace loopsmith

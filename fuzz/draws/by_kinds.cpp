@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "fuzz/draws/common.h"
-#include "ir/names.h"
+#include "fuzz/params.h"
 
 namespace loopsmith {
 namespace {
@@ -138,9 +138,7 @@ private:
 
     Arg integers(const Param& param) {
         const Extents extents = extents_for(param.per);
-        if (param.name.contains("order") || param.name.contains("perm") || param.name.contains("transpose")) {
-            return draw_permutation(random_, extents.size());
-        }
+        if (is_order(param)) return draw_permutation(random_, extents.size());
         std::vector<std::int64_t> entries;
         for (const auto& extent : extents) {
             if (param.per == Per::Operand) {

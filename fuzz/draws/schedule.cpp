@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "ir/names.h"
+#include "fuzz/params.h"
 
 namespace loopsmith {
 
@@ -51,15 +51,6 @@ std::size_t pick_by_weight(Random& random, const std::vector<int>& weights, int 
     std::size_t place = 0;
     while ((ticket -= std::max(weights[place], 0)) >= 0) ++place;
     return place;
-}
-
-// Calls `visitor` with each name that the step holds in a parameter of one of these kinds.
-void visit_names(const Step& step, std::initializer_list<ParamKind> kinds,
-                 FunctionRef<void(const std::string&)> visitor) {
-    for (std::size_t place = 0; place < step.args.size(); ++place) {
-        const auto* name = std::get_if<std::string>(&step.args[place]);
-        if (name != nullptr && has_item(kinds, step.spec->params[place].kind)) visitor(*name);
-    }
 }
 
 }  // namespace
