@@ -26,6 +26,7 @@ std::size_t shortest_failing_prefix(Target& target, const Case& subject, const O
     return high;
 }
 
+bool is_right(const Checkpoint& checkpoint) { return checkpoint.verdict && *checkpoint.verdict <= Verdict::Refused; }
 bool is_wrong(const Checkpoint& checkpoint) { return checkpoint.verdict && is_finding(*checkpoint.verdict); }
 
 }  // namespace
@@ -49,12 +50,15 @@ Blame find_blame(Target& target, const Case& subject, const Outcome& failure) {
 
     const std::vector<Checkpoint> trace = target.trace(with_first_steps(subject, count));
     const auto wrong = std::ranges::find_if(trace, is_wrong);
-    if (wrong != trace.end() && wrong != trace.begin()) {
+    // A pass is to blame only if the IR was seen to be right before it.
+    const auto right = std::find_if(std::reverse_iterator(wrong), trace.rend(), is_right);
+    if (wrong != trace.end() && right != trace.rend()) {
         blame.pass = wrong->pass;
-        blame.before = std::prev(wrong)->text;
+        // The passes in between left IR that cannot be checked.
+        if (right.base() != wrong) blame.pass = fmt::format("{} to {}", right.base()->pass, wrong->pass);
+        blame.before = right->text;
         blame.after = wrong->text;
-    } else if (wrong == trace.end() && !trace.empty() && trace.back().verdict <= Verdict::Refused &&
-               trace.back().verdict && failure.native) {
+    } else if (wrong == trace.end() && !trace.empty() && is_right(trace.back()) && failure.native) {
         blame.pass = code_generator;
         blame.before = trace.back().text;
     } else {
