@@ -58,6 +58,13 @@ std::string_view file_and_line(const Error& error) {
     return std::string_view(error.place).substr(error.place.rfind('/') + 1);
 }
 
+// A check in a container or in a node's constructor fails for many causes, which its caller tells apart.
+bool is_common_code(const Error& error) {
+    const std::string_view place = file_and_line(error);
+    return place.contains(".h:") || place.contains("expr.cc:") || place.contains("stmt.cc:") ||
+           place.contains("op.cc:");
+}
+
 }  // namespace
 
 std::optional<Refusal> refusal_in(const Error& error) {
@@ -85,10 +92,8 @@ void report(const Error& error, std::string_view activity, Reply& reply) {
     } else {
         reply.status = Verdict::Crash;
         reply.message = fmt::format("{} fails at {}: {}", activity, file_and_line(error), line_with(message, ""));
-        // A check in a container or a constructor fails for many causes, which the caller tells apart.
-        const bool in_primitive = error.place.contains("/schedule/primitive/");
-        reply.signature =
-            fmt::format("{}{}{}", file_and_line(error), in_primitive ? "" : " under ", in_primitive ? "" : activity);
+        reply.signature = file_and_line(error);
+        if (is_common_code(error)) reply.signature += fmt::format(" under {}", activity);
     }
 }
 

@@ -1,6 +1,7 @@
 #include "oracles/tvm/native.h"
 
 #include <fmt/format.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -17,6 +18,7 @@ namespace loopsmith::tvm {
 namespace {
 
 constexpr std::size_t alignment = 64;  // which TVM's code assumes
+constexpr std::uint64_t most_guarded_bytes = std::uint64_t{1} << 28;
 
 // The temps of the run in progress that are too large for the stack.
 struct Workspaces {
@@ -66,7 +68,13 @@ std::string run_all(const Value& kernel, const Request& request) {
 // These two take the place of TVM's pool, whose whole pages hide overruns.
 extern "C" void* TVMBackendAllocWorkspace(int /*device_type*/, int /*device*/, std::uint64_t bytes, int /*code*/,
                                           int /*bits*/) {
-    if (static_cast<std::int64_t>(bytes) < 0) return nullptr;
+    // TVM can ask for gigabytes, and then touch a few elements. The fork's end frees them.
+    if (bytes > most_guarded_bytes) {
+        void* untouched =
+            mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+        if (untouched == MAP_FAILED) std::_Exit(EXIT_FAILURE);
+        return untouched;
+    }
     try {
         return workspaces.live.emplace_back(bytes, workspaces.flush, alignment).data();
     } catch (const LimitReached&) {
@@ -76,7 +84,7 @@ extern "C" void* TVMBackendAllocWorkspace(int /*device_type*/, int /*device*/, s
 
 extern "C" int TVMBackendFreeWorkspace(int /*device_type*/, int /*device*/, void* address) {
     const auto memory = std::ranges::find(workspaces.live, address, &GuardedMemory::data);
-    if (memory == workspaces.live.end()) return -1;
+    if (memory == workspaces.live.end()) return 0;
     workspaces.overrun = workspaces.overrun || memory->overrun();
     workspaces.live.erase(memory);
     return 0;

@@ -31,7 +31,9 @@ TargetInfo info_of(const Installation& installation) {
                          .lifts = true,
                          .placement = Placement::ResetsLoops};
     for (const OptionSpec& option : option_table()) {
-        if (option.name.starts_with("tvm.")) info.capabilities.options.emplace_back(option.name);
+        // The verifier stops a case at any cached flag that is merely cautious, before its real faults can show.
+        const bool is_drawn = option.name.starts_with("tvm.") && option.name != "tvm.verify";
+        if (is_drawn) info.capabilities.options.emplace_back(option.name);
     }
     return info;
 }
