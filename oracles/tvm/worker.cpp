@@ -1,7 +1,9 @@
 #include <fmt/format.h>
+#include <malloc.h>
 
 #include <cstdlib>
 #include <memory>
+#include <optional>
 #include <utility>
 
 #include "ir/error.h"
@@ -45,31 +47,44 @@ public:
     TargetInfo describe() override { return info_; }
 
     Reply answer(const Request& request) override {
-        Function function;
         try {
-            function = build_function(request.subject);
+            if (!last_ || last_->subject != request.subject || last_->waived != request.waived) {
+                last_.reset();
+                last_ = Work{request.subject, request.waived, build_function(request.subject)};
+            }
         } catch (const Unstatable& cause) {
             return {.status = Verdict::Unsupported, .message = cause.what()};
         }
-        if (request.task == Task::Export) return {.source = export_script(request, info_, function)};
+        if (request.task == Task::Export) return {.source = export_script(request, info_, last_->function)};
 
-        Reply reply;
-        const Value module = schedule(request, function, checks_for(request.subject), reply);
-        if (!module.is_none()) lower(request, module, reply);
+        if (last_->module.is_none())
+            last_->module = schedule(request, checks_for(request.subject), last_->scheduled = {});
+        Reply reply = last_->scheduled;
+        if (!last_->module.is_none()) lower(request, reply);
         if (reply.status != Verdict::Crash || request.task == Task::Trace) return reply;
         // A variable that a step leaves undefined fails wherever it is next met. All of those are one defect.
         Reply earlier;
-        schedule(request, function, Schedule::Checks::Variables, earlier);
+        schedule(request, Schedule::Checks::Variables, earlier);
         return earlier.status == Verdict::InvalidIr ? earlier : reply;
     }
 
 private:
+    // How far the last case got. A finding is lifted, and then run twice.
+    struct Work {
+        Case subject;
+        std::vector<std::string> waived;
+        Function function;
+        Reply scheduled;
+        Value module;
+        Value machine_code;
+    };
+
     // The scheduled module, or None if TVM fails.
-    Value schedule(const Request& request, const Function& function, Schedule::Checks checks, Reply& reply) const {
+    Value schedule(const Request& request, Schedule::Checks checks, Reply& reply) const {
         Schedule schedule;
         try {
-            schedule.start(function.prim_func, checks);
-            reply.refusals = apply_steps(request, info_, function, schedule);
+            schedule.start(last_->function.prim_func, checks);
+            reply.refusals = apply_steps(request, info_, last_->function, schedule);
             return schedule.module();
         } catch (const Error& error) {
             report(error, schedule.last_method(), reply);
@@ -77,14 +92,16 @@ private:
         }
     }
 
-    void lower(const Request& request, const Value& module, Reply& reply) const {
+    void lower(const Request& request, Reply& reply) {
+        const Value& module = last_->module;
         if (unrolled_copies(main_of(module)["body"]) > most_unrolled_copies) {
             throw LimitReached(fmt::format("the schedule unrolls over {} copies", most_unrolled_copies));
         }
         Lowering lowering(installation_, request.subject);
         try {
             if (request.task == Task::Native) {
-                Reply ran = run_natively(lowering.to_machine_code(module), request);
+                if (last_->machine_code.is_none()) last_->machine_code = lowering.to_machine_code(module);
+                Reply ran = run_natively(last_->machine_code, request);
                 ran.refusals = std::move(reply.refusals);
                 reply = std::move(ran);
             } else if (request.task == Task::Trace) {
@@ -121,6 +138,7 @@ private:
 
     Installation installation_;
     TargetInfo info_;
+    std::optional<Work> last_;
 };
 
 }  // namespace
@@ -130,6 +148,10 @@ int main(int count, char** arguments) {
     using namespace loopsmith;
     // TVM's idle threads spin, and the checked machine finds races without any.
     setenv("TVM_NUM_THREADS", "1", 1);
+    // Each call of TVM's prover takes megabytes and frees them. Returning those to the system costs a tenth of the
+    // time.
+    mallopt(M_TRIM_THRESHOLD, 64 << 20);
+    mallopt(M_MMAP_THRESHOLD, 16 << 20);
     const std::string which = count > 1 ? arguments[1] : tvm::default_release;
     // Only the kernel runs in a fork, so LLVM stays warm.
     return serve([&]() -> std::unique_ptr<Compiler> { return std::make_unique<tvm::Tvm>(which); }, Isolation::None);
