@@ -1,3 +1,5 @@
+#include "oracles/registry.h"
+
 #include <absl/strings/ascii.h>
 #include <fmt/format.h>
 #include <unistd.h>
@@ -33,8 +35,11 @@ bool is_release(std::string_view text) {
     return !text.empty() && text.find_first_not_of("0123456789.") != 0 && !text.starts_with('.') && !text.contains('/');
 }
 
+}  // namespace
+
 // `run` derives the same file names.
-Launch adapter_launch(const std::string& name, const std::string& family) {
+Launch adapter_launch(const std::string& name) {
+    const std::string family = name.substr(0, name.find('@'));
     std::string file = name;
     std::vector<std::string> arguments;
     if (name != family) {
@@ -59,8 +64,6 @@ Launch adapter_launch(const std::string& name, const std::string& family) {
     return {arguments};
 }
 
-}  // namespace
-
 std::unique_ptr<Target> open_target(const std::string& name, const TargetSettings& settings) {
     if (name == "engine") return open_engine(settings);
     if (name == "openmp") return open_openmp(settings);
@@ -68,7 +71,7 @@ std::unique_ptr<Target> open_target(const std::string& name, const TargetSetting
         return open_worker(name, {{"/bin/bash", "-c", name.substr(exec_prefix.size())}}, settings);
     }
     const std::string family = name.substr(0, name.find('@'));
-    if (std::ranges::count(adapters, family) > 0) return open_worker(name, adapter_launch(name, family), settings);
+    if (std::ranges::count(adapters, family) > 0) return open_worker(name, adapter_launch(name), settings);
     throw UserError(
         fmt::format("'{}' is not a target. There are engine, openmp, {}, each of the last with an optional "
                     "@RELEASE or @PATH, and exec:COMMAND",
