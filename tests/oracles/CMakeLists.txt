@@ -1,1 +1,1 @@
-loopsmith_test(oracles_tests loopsmith_judges loopsmith_native loopsmith_openmp)
+loopsmith_test(oracles_tests loopsmith_fuzz loopsmith_native loopsmith_openmp)
