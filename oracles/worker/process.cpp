@@ -4,7 +4,6 @@
 #include <fmt/format.h>
 #include <poll.h>
 #include <spawn.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -67,13 +66,6 @@ struct Channel {
     Descriptor ours;
     Descriptor theirs;
 };
-
-// A socket, because writing to one whose reader has died need not raise SIGPIPE.
-Channel channel_to_child() {
-    std::array<int, 2> ends{};
-    checked(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "open a pipe");
-    return {Descriptor(ends[0]), Descriptor(ends[1])};
-}
 
 Channel open_pipe(bool we_read) {
     std::array<int, 2> ends{};
@@ -227,8 +219,9 @@ private:
 
     void adopt() {
         arm_lifeline(lifeline_.theirs.number(), pid_);
-        for (Channel* channel : {&input_, &output_, &errors_, &lifeline_}) channel->theirs.close();
-        for (const Channel* channel : {&output_, &errors_}) fcntl(channel->ours.number(), F_SETFL, O_NONBLOCK);
+        // We keep both ends of its input, so that writing to a child that has died raises no SIGPIPE.
+        for (Channel* channel : {&output_, &errors_, &lifeline_}) channel->theirs.close();
+        for (const Channel* channel : {&input_, &output_, &errors_}) fcntl(channel->ours.number(), F_SETFL, O_NONBLOCK);
     }
 
     // Moves bytes both ways until `done`, or until the child has ended.
@@ -263,12 +256,8 @@ private:
 
     void send_some(std::string_view& input) {
         if (input.empty()) return;
-        const ssize_t sent = send(input_.ours.number(), input.data(), input.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
-        if (sent >= 0) {
-            input.remove_prefix(sent);
-        } else if (errno != EAGAIN && errno != EINTR) {
-            input = {};
-        }
+        const ssize_t sent = write(input_.ours.number(), input.data(), input.size());
+        if (sent > 0) input.remove_prefix(sent);
     }
 
     // False if nothing was waiting.
@@ -311,7 +300,7 @@ private:
         count_unwaited_cpu(result_.cpu_seconds - cpu_seconds_in(usage));
     }
 
-    Channel input_ = channel_to_child();
+    Channel input_ = open_pipe(false);
     Channel output_ = open_pipe(true);
     Channel errors_ = open_pipe(true);
     Channel lifeline_ = open_pipe(false);

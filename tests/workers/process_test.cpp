@@ -27,7 +27,8 @@ bool ends_soon(const std::string& pid) {
 }
 
 TEST(Process, ReturnsOutputErrorsAndStatus) {
-    const ProcessResult result = run_process({{"bash", "-c", "cat; echo $WORD >&2; exit 3"}, {"WORD=oh"}}, "in");
+    const ProcessResult result =
+        run_process({{"bash", "-c", "cat /dev/stdin; echo $WORD >&2; exit 3"}, {"WORD=oh"}}, "in");
     EXPECT_EQ(result.output, "in");
     EXPECT_EQ(result.error_tail, "oh\n");
     EXPECT_EQ(result.summary(), "exited with status 3");
