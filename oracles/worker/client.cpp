@@ -72,6 +72,9 @@ Reply WorkerClient::answer(const Request& request, double patience) {
     if (!line) {
         const ProcessResult death = process_->finish();
         process_.reset();
+        // It may have left, or been killed, before this request came.
+        const bool blameless = death.succeeded() || (death.ending == Ending::Killed && !processes_interrupted());
+        if (blameless && answered_ > 1) return answer(request, patience);
         return reply_for_death(death, request.subject);
     }
     restart_if_grown();

@@ -196,6 +196,11 @@ TEST(ExecWorker, DoesNotHangOnAHugeUnrolling) {
     EXPECT_EQ(open_target(shell_worker("sleep 1000"))->check_one(huge).verdict, Verdict::Inconclusive);
 }
 
+TEST(ExecWorker, MayLeaveAfterEachReply) {
+    const auto target = open_target(shell_worker(R"(echo '{"status":"refused"}'; exit)"));
+    for (int count = 0; count < 3; ++count) EXPECT_EQ(target->check_one(unrolled()).verdict, Verdict::Refused);
+}
+
 TEST(ExecWorker, SeesOnlyWhatItDeclared) {
     const auto target =
         open_target(shell_worker(R"(echo '{"status":"refused","refusals":[{"step":0,"rule":"mine"}]}')"));
