@@ -101,6 +101,11 @@ std::string crash_signature(const ProcessResult& death, std::string_view last_wo
     }
     if (frames.empty()) return death.summary();
     if (const auto function = recursion_in(frames)) return fmt::format("{} deep in {}", death.summary(), *function);
+    // Local functions call each other in many ways. The nearest name above them is steadier.
+    const auto is_named = [](const std::string& frame) { return !frame.contains("+0x"); };
+    if (const auto named = std::find_if(frames.begin() + 1, frames.end(), is_named); named != frames.end()) {
+        frames[1] = *named;
+    }
     frames.resize(std::min<std::size_t>(frames.size(), 2));
     return fmt::format("{} in {}", death.summary(), fmt::join(frames, " under "));
 }
