@@ -37,7 +37,7 @@ void add_flag(CLI::App& app, const Flag& flag) {
 }
 
 int run(int argc, char** argv) {
-    CLI::App app("Finds the bugs that scheduling introduces in tensor compilers.", "loopsmith");
+    CLI::App app("Finds the bugs that scheduling introduces in tensor compilers.", program_invocation_short_name);
     app.set_version_flag("--version", "loopsmith " LOOPSMITH_VERSION);
     app.require_subcommand(0, 1);
     std::ranges::sort(commands(), {}, &Command::name);
