@@ -18,6 +18,8 @@ jobs:
     container: debian:12
     timeout-minutes: 350
     steps:
+      # Without git, a checkout has no history or submodules. A cache saved with zstd is not found without it.
+      - run: apt-get update && apt-get install -y ca-certificates git zstd
       - uses: actions/checkout@v4
         with:
           path: compiler
@@ -25,6 +27,15 @@ jobs:
         with:
           repository: ${{ vars.LOOPSMITH_REPOSITORY }}
           path: loopsmith
+
+      # Spares most of Loopsmith's own build.
+      - id: loopsmith
+        run: echo "commit=$(git -C loopsmith rev-parse HEAD)" >>"$GITHUB_OUTPUT"
+      - uses: actions/cache@v4
+        with:
+          path: ccache
+          key: loopsmith-build-${{ steps.loopsmith.outputs.commit }}
+          restore-keys: loopsmith-build-
 
       # Yours to write: a script that builds the checkout and installs it in the folder that it is given.
       - name: Build the compiler
@@ -39,6 +50,7 @@ jobs:
       # Or mlir@PATH, tvm@PYTHON, exec:COMMAND.
       - name: Fuzz
         run: |
+          export CCACHE_DIR="$PWD/ccache"
           mkdir -p memory/known memory/corpus
           loopsmith/run fuzz --target "halide@$PWD/installed" --time 3h \
             --known memory/known --corpus memory/corpus --out out --junit out/junit.xml

@@ -18,6 +18,8 @@ jobs:
     container: debian:12
     timeout-minutes: 180
     steps:
+      # Without git, a checkout has no history or submodules. A cache saved with zstd is not found without it.
+      - run: apt-get update && apt-get install -y ca-certificates git zstd
       - uses: actions/checkout@v4
         with:
           path: head
@@ -29,6 +31,15 @@ jobs:
         with:
           repository: ${{ vars.LOOPSMITH_REPOSITORY }}
           path: loopsmith
+
+      # Spares most of Loopsmith's own build.
+      - id: loopsmith
+        run: echo "commit=$(git -C loopsmith rev-parse HEAD)" >>"$GITHUB_OUTPUT"
+      - uses: actions/cache@v4
+        with:
+          path: ccache
+          key: loopsmith-build-${{ steps.loopsmith.outputs.commit }}
+          restore-keys: loopsmith-build-
 
       # Yours to write: a script that builds its checkout and installs it in the folder that it is given.
       - name: Build both compilers
@@ -44,6 +55,7 @@ jobs:
 
       - name: Fuzz
         run: |
+          export CCACHE_DIR="$PWD/ccache"
           loopsmith/run fuzz --target "halide@$PWD/installed-head" --baseline "halide@$PWD/installed-base" \
             --time 5m --corpus memory/corpus --out out --junit out/junit.xml
 
