@@ -15,7 +15,7 @@ struct ExportOptions {
 
 int export_case(const ExportOptions& options) {
     const Case subject = load_case(options.file);
-    const auto target = open_target(options.to == "c" ? "openmp" : options.to, options.target.settings());
+    const auto target = open_target(options.to == "c" ? "engine" : options.to, options.target.settings());
     try {
         if (const std::optional<std::string> source = target->reproducer(subject)) {
             fmt::print("{}", *source);
