@@ -107,6 +107,9 @@ std::vector<OptionSpec> halide_options() {
          "What Halide knows of the shapes: every buffer's, with `bound` on constant output extents; the buffers' "
          "alone; "
          "or nothing until run time."},
+        {"halide.inputs",
+         {"exact", "repeat_edge"},
+         "Whether every index into an input is clamped, so that a stage may compute past its declared shape."},
         {"halide.borders",
          {"plain", "likely"},
          "Whether clamped indices and first branches are marked `likely`, which makes Halide partition loops."},

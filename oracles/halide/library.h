@@ -1,0 +1,68 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ir/program.h"
+#include "oracles/halide/script.h"
+#include "oracles/protocol.h"
+
+// The Halide that this worker is linked to. Only library/ includes Halide.h, and only it is built once per release.
+namespace loopsmith::halide {
+
+// Halide turned down what it was given.
+class Rejected : public std::runtime_error {
+public:
+    using std::runtime_error::runtime_error;
+};
+
+// One of Halide's own assertions failed.
+class Broke : public std::runtime_error {
+public:
+    using std::runtime_error::runtime_error;
+};
+
+inline constexpr std::string_view rule_run_time = "halide.run-time-check";
+
+struct Lifted {
+    std::optional<Kernel> kernel;
+    std::string unknown;  // the construct that kept it from lifting
+};
+
+// The variables of one script. Every member may throw Rejected or Broke.
+class Session {
+public:
+    virtual ~Session() = default;
+
+    virtual void run(const Line& line) = 0;
+    // What Halide's messages call this Func.
+    virtual std::string func_name(const Term& func) = 0;
+
+    // These need the whole script. `outputs` names the tensor in each of the pipeline's buffers.
+    virtual Lifted lift(const Program& program, std::span<const std::string> outputs) = 0;
+    // Appends a snapshot after each pass that changes the statement, also if a later pass throws.
+    virtual void trace(const Program& program, std::span<const std::string> outputs, std::vector<Snapshot>& into) = 0;
+    virtual void compile() = 0;
+    // After `compile`. It stops after a run that faults.
+    virtual std::vector<NativeResult> execute(const Program& program, std::span<const std::string> outputs,
+                                              const std::vector<Run>& runs) = 0;
+};
+
+struct Library {
+    std::string version;
+    std::string path;
+    std::string host;  // a target string, such as "x86-64-linux-avx-sse41"
+};
+
+// Call it once, first.
+Library load_library();
+std::unique_ptr<Session> new_session();
+// Whether this release has the method or constant.
+bool release_has(std::string_view name);
+
+}  // namespace loopsmith::halide

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <Halide.h>
+
+#include <map>
+#include <string>
+
+#include "oracles/halide/library.h"
+
+namespace loopsmith::halide {
+
+// The program's inputs and outputs, by the names of Halide's buffers.
+using ExternalBuffers = std::map<std::string, const Tensor*>;
+
+// Takes the statement after any pass from bounds inference to the custom ones.
+Lifted lift_statement(const Halide::Internal::Stmt& lowered, const Program& program, const ExternalBuffers& buffers);
+
+}  // namespace loopsmith::halide
