@@ -1,0 +1,21 @@
+add_executable(loopsmith-libfuzzer EXCLUDE_FROM_ALL entry.cpp)
+target_link_libraries(loopsmith-libfuzzer PRIVATE loopsmith_fuzz absl::strings)
+
+set(LIB_FUZZING_ENGINE "$ENV{LIB_FUZZING_ENGINE}" CACHE STRING "The fuzzing engine to link, if CXXFLAGS hold the instrumentation")
+if(LIB_FUZZING_ENGINE)
+    target_link_libraries(loopsmith-libfuzzer PRIVATE ${LIB_FUZZING_ENGINE})
+    return()
+endif()
+
+# The code under test is compiled again, instrumented. These objects take the place of the libraries' own.
+foreach(library loopsmith_ir loopsmith_transforms loopsmith_judges)
+    get_target_property(sources ${library} SOURCES)
+    get_target_property(folder ${library} SOURCE_DIR)
+    foreach(source ${sources})
+        cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY ${folder})
+        target_sources(loopsmith-libfuzzer PRIVATE ${source})
+    endforeach()
+endforeach()
+set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
+target_compile_options(loopsmith-libfuzzer PRIVATE ${sanitizers} -O1 -gline-tables-only)
+target_link_options(loopsmith-libfuzzer PRIVATE ${sanitizers})
