@@ -1,5 +1,5 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(loopsmith_ir STATIC ${sources})
 target_include_directories(loopsmith_ir PUBLIC ${PROJECT_SOURCE_DIR})
-target_link_libraries(loopsmith_ir PUBLIC fmt::fmt absl::function_ref)
+target_link_libraries(loopsmith_ir PUBLIC fmt::fmt absl::function_ref absl::inlined_vector)
 target_compile_definitions(loopsmith_ir PRIVATE XXH_INLINE_ALL)

@@ -23,6 +23,7 @@ public:
     // Throws UserError for a rule that is unknown or not waivable.
     explicit Waivers(std::span<const std::string> names);
 
+    [[nodiscard]] bool empty() const { return waived_.none(); }
     [[nodiscard]] bool contains(std::string_view name) const;
     [[nodiscard]] bool contains(std::size_t table_index) const { return waived_[table_index]; }
 
