@@ -45,7 +45,8 @@ private:
                 const Loop& loop = *std::get<std::unique_ptr<Loop>>(node);
                 const std::int64_t trips = std::max<std::int64_t>(range_of(loop.extent).high, 0);
                 loops_.emplace_back(&loop, trips);
-                check_nest(loop.body, points * static_cast<double>(trips));
+                // A stage that is placed in a loop with no trips keeps its own domain.
+                check_nest(loop.body, points * static_cast<double>(std::max<std::int64_t>(trips, 1)));
                 loops_.pop_back();
             }
         }

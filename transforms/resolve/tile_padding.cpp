@@ -140,6 +140,10 @@ private:
         }
         inside = map_.spread(std::move(inside));
         for (const Relation& relation : map_.relations) {
+            if (relation.kind == Relation::Kind::Slice && inside[relation.from] != 0) {
+                refuse("pad.form", "a partition would cut the padded tile of `{}`; partition first, then pad",
+                       visit_.leaf->stage);
+            }
             mixed =
                 mixed || (relation.kind == Relation::Kind::Fuse && inside[relation.from] != inside[relation.second]);
         }

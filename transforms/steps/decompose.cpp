@@ -27,9 +27,7 @@ void decompose_reduction(Editor& edit) {
                           "`{}` or a loop outside it",
                           name, name);
     }
-    Stage init = leaf.block->init->body;
-    init.name = edit.step.word("new");
-    run_before(edit, depth, make_block(std::move(init)), [](Leaf& own) { own.runs_init = false; });
+    run_before(edit, depth, leaf.block->init, [](Leaf& own) { own.runs_init = false; });
 }
 
 void decompose_padding(Editor& edit) {
@@ -42,7 +40,6 @@ void decompose_padding(Editor& edit) {
     }
     // As an update it counts as unrepeatable: a second run would wipe out what the stage has written since.
     Stage fill = inner;
-    fill.name = edit.step.word("new");
     fill.kind = StageKind::Update;
     fill.values = {choice[2]};
     inner.where = choice[0];
