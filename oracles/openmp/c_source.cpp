@@ -99,11 +99,11 @@ public:
         const std::string_view type = c_type(loop.min->type.scalar);
         const std::string min = named(loop.min, "min");
         const std::string extent = named(loop.extent, "extent");
-        // OpenMP allows no threads inside a simd loop.
+        // Inside a simd loop, OpenMP allows only another one.
         const LoopKind kind = loop.kind == LoopKind::Parallel && in_simd_ ? LoopKind::Serial : loop.kind;
         if (kind == LoopKind::Parallel) line("#pragma omp parallel for");
         if (kind == LoopKind::Vectorized) line("#pragma omp simd");
-        if (kind == LoopKind::Unrolled) line("#pragma omp unroll");
+        if (kind == LoopKind::Unrolled) line("#pragma {}unroll", in_simd_ ? "" : "omp ");
         const std::size_t mark = variables_.mark();
         line("for ({0} {1} = {2}; {1} < {3}{4}; ++{1}) {{", type, bind_variable(loop.variable), min,
              min == "0" ? "" : min + " + ", extent);
