@@ -162,6 +162,12 @@ private:
         const std::vector<Expr>& shape = tensor_named(stage.tensor()).shape;
         require(stage.index.size() == shape.size(), "`{}` has {} dimensions, not {}", stage.tensor(), shape.size(),
                 stage.index.size());
+        std::vector<std::string> alone;
+        for (const Expr& index : stage.index) {
+            if (index->op == Op::Var && find_named(stage.spatial, index->name) != nullptr) alone.push_back(index->name);
+        }
+        require(std::ranges::equal(alone, stage.spatial, {}, {}, &Iterator::name),
+                "each spatial iterator must stand alone as one index of `{}`, in order", stage.tensor());
         const std::vector<Expr> reads = reads_of(stage);
         for (const Iterator& iterator : stage.spatial) {
             const auto place =
