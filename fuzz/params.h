@@ -11,6 +11,9 @@
 // What the generator and the reducer can tell of any step from its parameters.
 namespace loopsmith {
 
+// `pack` gives the loop v an innermost v_in.
+inline constexpr std::string_view packed_suffix = "_in";
+
 // Whether a list of integers is a permutation, and not a list of sizes.
 inline bool is_order(const Param& param) {
     return param.name.contains("order") || param.name.contains("perm") || param.name.contains("transpose");

@@ -16,7 +16,7 @@ namespace {
 
 // Every accepted edit lowers this, so a reduction ends. The first field counts most.
 struct Complexity {
-    std::size_t stages_and_steps = 0;
+    std::size_t stages_and_steps = 0;  // a step counts twice
     std::size_t declarations = 0;
     std::size_t dimensions = 0;
     std::size_t unusual_types = 0;
@@ -26,14 +26,18 @@ struct Complexity {
     auto operator<=>(const Complexity&) const = default;
 };
 
-void add_argument(Complexity& complexity, const Arg& arg) {
+void add_argument(Complexity& complexity, const Param& param, const Arg& arg) {
     const auto add_number = [&](auto number) {
         ++complexity.parts;
         complexity.numbers += std::abs(static_cast<double>(number));
     };
     std::visit(Overloaded{
                    [](std::monostate) {},
-                   [&](const std::string& /*name*/) { complexity.parts += 2; },
+                   [&](const std::string& word) {
+                       complexity.parts += 2;
+                       complexity.numbers +=
+                           static_cast<double>(std::ranges::find(param.choices, word) - param.choices.begin());
+                   },
                    [&](const std::vector<std::string>& names) { complexity.parts += names.size(); },
                    [&](const std::vector<std::int64_t>& list) { std::ranges::for_each(list, add_number); },
                    [&](const std::vector<Number>& list) {
@@ -68,7 +72,7 @@ void add_declarations(Complexity& complexity, const Program& program) {
 
 Complexity complexity_of(const Case& subject) {
     const Program& program = subject.program;
-    Complexity complexity{program.stages.size() + subject.steps.size(),
+    Complexity complexity{program.stages.size() + 2 * subject.steps.size(),
                           program.tensors.size() + program.sizes.size() + subject.options.size()};
     add_declarations(complexity, program);
     visit_places(program, [&](const Place& /*place*/, const Expr& node) {
@@ -78,7 +82,9 @@ Complexity complexity_of(const Case& subject) {
         complexity.numbers += std::isfinite(value) ? std::abs(value) + (value < 0 ? 0.5 : 0) : 1e9;
     });
     for (const Step& step : subject.steps) {
-        for (const Arg& arg : step.args) add_argument(complexity, arg);
+        for (std::size_t place = 0; place < step.args.size(); ++place) {
+            add_argument(complexity, step.spec->params[place], step.args[place]);
+        }
     }
     return complexity;
 }
@@ -128,9 +134,9 @@ private:
             // With fewer steps, smaller shapes may now keep the defect.
             if (run([&](const Case& subject) { return drop_steps(subject, at_once); })) run(shrink_large_shapes);
         }
-        for (const auto pass :
-             {drop_stages, bypass_steps, drop_options, simplify_sizes, simplify_stages, simplify_expressions,
-              drop_dimensions, simplify_types, simplify_inputs, shrink_extents, simplify_arguments}) {
+        for (const auto pass : {drop_stages, bypass_steps, absorb_steps, drop_options, simplify_sizes, simplify_stages,
+                                simplify_expressions, drop_dimensions, simplify_types, simplify_inputs, shrink_extents,
+                                simplify_arguments}) {
             run(pass);
         }
     }

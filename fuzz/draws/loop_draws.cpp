@@ -128,6 +128,9 @@ void draw_reorder(Draw& draw, const StepSpec& spec) {
     const OutlineStage& stage = draw.stage();
     if (stage.loops.size() < 2) return;
     Random& random = draw.random();
+    // Two in a row do no more than one.
+    const auto& steps = draw.subject().steps;
+    if (!steps.empty() && steps.back().spec == &spec && steps.back().stage == stage.name && random.percent(85)) return;
     std::vector<const OutlineLoop*> loops;
     for (const std::int64_t place : draw_permutation(random, stage.loops.size())) loops.push_back(&stage.loops[place]);
     if (random.percent(55)) loops.resize(2 + random.below(loops.size() - 1));

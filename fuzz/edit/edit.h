@@ -40,6 +40,8 @@ Edits drop_steps(const Case& subject, std::size_t at_once);
 Edits bypass_steps(const Case& subject);
 Edits simplify_arguments(const Case& subject);
 Edits drop_options(const Case& subject);
+// absorb_edits.cpp
+Edits absorb_steps(const Case& subject);
 // stage_edits.cpp
 Edits drop_stages(const Case& subject);
 Edits simplify_stages(const Case& subject);

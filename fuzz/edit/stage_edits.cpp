@@ -156,6 +156,25 @@ void to_sum(Stage& stage) {
     stage.kind = StageKind::Sum;
 }
 
+// An update that stores at its spatial iterators becomes the definition, as a fold that starts from the old one.
+Edit update_to_fold(std::size_t place) {
+    return {[=](Case& changed) {
+        std::vector<Stage>& stages = changed.program.stages;
+        const Stage update = stages[place];
+        Stage fold = update;
+        fold.name = update.tensor();
+        fold.kind = StageKind::Fold;
+        fold.start = inlined(stages[place - 1], read(fold.name, fold.body()->type, fold.index));
+        rewrite_slots(fold, [&](const Expr& node) {
+            const bool is_own = node->op == Op::Read && node->name == fold.name;
+            return is_own ? variable(std::string(accumulator), node->type) : Expr();
+        });
+        stages[place - 1] = std::move(fold);
+        stages.erase(stages.begin() + static_cast<std::ptrdiff_t>(place));
+        rename_stage(changed.steps, update.name, update.tensor());
+    }};
+}
+
 void to_map(Stage& stage) {
     to_sum(stage);
     stage.where = stage.start = {};
@@ -207,7 +226,11 @@ Edits simplify_stages(const Case& subject) {
         if (stage.where) add([](Stage& changed) { changed.where = {}; });
         if (stage.start) add([](Stage& changed) { changed.start = {}; });
         if (stage.kind > StageKind::Sum && stage.kind != StageKind::Update) add(to_sum);
-        if (stage.kind == StageKind::Update) continue;
+        if (stage.kind == StageKind::Update) {
+            const bool follows_map = subject.program.stages[place - 1].kind == StageKind::Map;
+            if (follows_map && stage.tensors.size() == 1) edits.push_back(update_to_fold(place));
+            continue;
+        }
         for (std::size_t part = 0; stage.tensors.size() > 1 && part < stage.tensors.size(); ++part)
             edits.push_back(drop_from_tuple(stage, part));
         if (subject.program.find_tensor(stage.name)->role == Role::Output &&

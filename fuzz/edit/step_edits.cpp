@@ -32,6 +32,22 @@ void bypass_loops(Edits& edits, const Step& step, std::size_t place) {
     }
 }
 
+// The same for the loops that `pack` makes without being told their names.
+void bypass_packed_loops(Edits& edits, const Case& subject, std::size_t place) {
+    Names packed;
+    for (const Step& later : std::span(subject.steps).subspan(place + 1)) {
+        using enum ParamKind;
+        visit_names(later, {Loop, Loops, LoopArgs, OtherLoop}, [&](const std::string& name) {
+            if (name.ends_with(packed_suffix)) add_once(packed, name);
+        });
+    }
+    edits.push_back(bypass(place, [=, stage = subject.steps[place].stage](std::span<Step> later) {
+        for (const std::string& name : packed) {
+            rename_loop(later, stage, name, name.substr(0, name.size() - packed_suffix.size()));
+        }
+    }));
+}
+
 // Later steps use the stage that was copied, or the step's own, in place of the one that it made.
 void bypass_stage(Edits& edits, const Program& program, const Step& step, std::size_t place) {
     Names stand_ins = names_in(step, {ParamKind::Tensor});
@@ -80,7 +96,12 @@ std::vector<Arg> simpler_arguments(const Param& param, const Arg& arg) {
                                                                             : smaller_numbers(value, {0, 1, 2});
                        simpler.insert(simpler.end(), smaller.begin(), smaller.end());
                    },
-                   [&](const std::string& /*size*/) {
+                   [&](const std::string& word) {
+                       if (param.optional && has_item(param.choices, word)) {
+                           std::for_each(param.choices.begin() + 1,
+                                         std::max(std::ranges::find(param.choices, word), param.choices.begin() + 1),
+                                         [&](std::string_view plainer) { simpler.emplace_back(std::string(plainer)); });
+                       }
                        if (param.kind == ParamKind::Factor)
                            simpler.insert(simpler.end(), {std::int64_t{2}, std::int64_t{3}});
                    },
@@ -124,6 +145,7 @@ Edits bypass_steps(const Case& subject) {
     Edits edits;
     for (std::size_t place = 0; place < subject.steps.size(); ++place) {
         bypass_loops(edits, subject.steps[place], place);
+        if (subject.steps[place].name() == "pack") bypass_packed_loops(edits, subject, place);
         bypass_stage(edits, subject.program, subject.steps[place], place);
     }
     return edits;

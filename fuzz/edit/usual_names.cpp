@@ -24,8 +24,8 @@ public:
 
     [[nodiscard]] std::string of(const std::string& name) const {
         if (const auto found = names_.find(name); found != names_.end()) return found->second;
-        constexpr std::string_view packed = "_in";
-        return name.ends_with(packed) ? of(name.substr(0, name.size() - packed.size())) + std::string(packed) : name;
+        if (!name.ends_with(packed_suffix)) return name;
+        return of(name.substr(0, name.size() - packed_suffix.size())).append(packed_suffix);
     }
 
     void apply(std::string& name) const { name = of(name); }
