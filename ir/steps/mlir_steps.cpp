@@ -202,7 +202,10 @@ std::vector<OptionSpec> mlir_options() {
          "A constant border as a `linalg.generic`, or as a `tensor.pad` with its constant outside or inside the "
          "region."},
         {"mlir.multi_reduction", {"inner_parallel", "inner_reduction"}, "How `vector.multi_reduction` is lowered."},
-        {"mlir.ops", {"generic", "named"}, "Every stage as a `linalg.generic`, or as a named op where one fits."},
+        {"mlir.ops",
+         {"generic", "named", "channels"},
+         "Every stage as a `linalg.generic`, or as a named op where one fits. With `channels`, a convolution "
+         "always has batch and channel dimensions."},
         {"mlir.shapes",
          {"static", "cast"},
          "Constant extents in the types, or hidden behind casts and constants until a canonicalization finds them."},

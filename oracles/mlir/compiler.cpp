@@ -1,0 +1,177 @@
+#include "oracles/mlir/compiler.h"
+
+#include <sys/mman.h>
+
+#include "ir/error.h"
+#include "oracles/mlir/lift/lift.h"
+#include "oracles/mlir/lowering.h"
+#include "oracles/mlir/native.h"
+#include "oracles/mlir/reproducer.h"
+#include "oracles/mlir/steps/steps.h"
+#include "oracles/worker/process.h"
+#include "oracles/worker/signature.h"
+
+namespace loopsmith::mlir_target {
+namespace {
+
+// A context never frees a type or an attribute.
+constexpr int cases_per_context = 2000;
+// How long a rehearsal may take before its last action counts as the one that hangs.
+constexpr double rehearsal_cpu_seconds = 2;
+
+TargetInfo make_info() {
+    TargetInfo info{"mlir", "mlir", Context::version(), Context::library()};
+    Capabilities& can = info.capabilities;
+    can.steps = step_names();
+    can.tails = {"guard", "exact"};
+    for (const OptionSpec& option : option_table()) {
+        if (option.name.starts_with("mlir.")) can.options.emplace_back(option.name);
+    }
+    can.types.assign(tensor_types().begin(), tensor_types().end());
+    can.tuples = true;
+    can.lifts = true;
+    return info;
+}
+
+// Runs `work`, and puts in the reply why it ended early, if it does.
+void catch_end(Reply& reply, const Case& subject, FunctionRef<void()> work) {
+    try {
+        work();
+    } catch (const StepRefused& refused) {
+        reply.status = Verdict::Refused;
+        reply.message = refused.refusal.message;
+        reply.refusals.push_back(refused.refusal);
+    } catch (const CaseEnded& ended) {
+        reply.status = ended.verdict;
+        reply.message = fmt::format("after {}: {}", ended.action, ended.message);
+        reply.signature = signature_of(ended.message, subject);
+    }
+}
+
+std::optional<Kernel> try_lift(const Scheduler& scheduler, std::string& obstacle) {
+    try {
+        return lift(scheduler.module().tree(), scheduler.subject().program);
+    } catch (const NotLifted& unknown) {
+        obstacle = fmt::format("the lifter does not know {}", unknown.what());
+        return std::nullopt;
+    }
+}
+
+void apply_everything(Scheduler& scheduler) {
+    scheduler.apply_steps();
+    lower_to_loops(scheduler);
+    lower_to_llvm(scheduler);
+}
+
+// A trace or a reproducer must be written even where MLIR crashes or hangs. So a fork goes first, and this process
+// then stops just before the action that the fork did not survive.
+class Rehearsal {
+public:
+    explicit Rehearsal(Scheduler& scheduler) {
+        void* shared = mmap(nullptr, sizeof(int), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+        if (shared == MAP_FAILED) throw LimitReached("no memory is left");
+        int& begun = *static_cast<int*>(shared);
+        const auto perform = [&] {
+            scheduler.before_action = [&] { ++begun; };
+            Reply unused;
+            catch_end(unused, scheduler.subject(), [&] { apply_everything(scheduler); });
+            return std::string();
+        };
+        if (!run_forked(perform, {.cpu_seconds = rehearsal_cpu_seconds}).succeeded()) fatal_ = begun;
+        munmap(shared, sizeof(int));
+    }
+
+    // Call it before each action.
+    void stop_if_fatal() {
+        if (++begun_ == fatal_) throw CaseEnded{Verdict::Crash};
+    }
+
+private:
+    int begun_ = 0;
+    int fatal_ = 0;
+};
+
+void answer_export(Scheduler& scheduler, const Request& request, Reply& reply) {
+    Rehearsal rehearsal(scheduler);
+    scheduler.before_action = [&] { rehearsal.stop_if_fatal(); };
+    Reply ending;
+    catch_end(ending, request.subject, [&] { apply_everything(scheduler); });
+    reply.source = write_reproducer(scheduler.script(), request.subject.program,
+                                    ending.status == Verdict::Pass ? request.runs : std::vector<Run>());
+}
+
+void answer_trace(Scheduler& scheduler, Reply& reply) {
+    Rehearsal rehearsal(scheduler);
+    std::string pass = "schedule";
+    bool is_scheduled = false;
+    const auto take_snapshot = [&] {
+        std::string obstacle;
+        reply.snapshots.push_back({pass, scheduler.module().text(), try_lift(scheduler, obstacle)});
+    };
+    scheduler.before_action = [&] {
+        if (is_scheduled) {
+            take_snapshot();
+            pass = scheduler.script().actions.back().label;
+        }
+        rehearsal.stop_if_fatal();
+    };
+    Reply ending;
+    catch_end(ending, scheduler.subject(), [&] {
+        scheduler.apply_steps();
+        is_scheduled = true;
+        lower_to_loops(scheduler);
+        lower_to_llvm(scheduler);
+        take_snapshot();
+    });
+    if (!is_finding(ending.status)) return;
+    // The IR cannot run, so its kernel just gives the verdict.
+    reply.snapshots.push_back({pass, scheduler.module().text(), Kernel{{Assert{boolean(false), ending.status}}}});
+}
+
+void answer_check(Scheduler& scheduler, const Request& request, Reply& reply) {
+    reply.refusals = scheduler.apply_steps();
+    lower_to_loops(scheduler);
+    if (request.task == Task::Lift) {
+        reply.kernel = try_lift(scheduler, reply.message);
+        return;
+    }
+    lower_to_llvm(scheduler);
+    if (auto results = run_natively(scheduler.module(), request.runs)) {
+        reply.results = std::move(*results);
+    } else {
+        reply.status = Verdict::Unsupported;
+        reply.message = "the lowering passes leave an op that does not translate to LLVM IR";
+    }
+}
+
+class MlirCompiler final : public Compiler {
+public:
+    TargetInfo describe() override { return info_; }
+
+    Reply answer(const Request& request) override {
+        if (++cases_ % cases_per_context == 0) context_ = std::make_unique<Context>();
+        Reply reply;
+        try {
+            Scheduler scheduler(*context_, request, info_);
+            switch (request.task) {
+                case Task::Export: answer_export(scheduler, request, reply); break;
+                case Task::Trace: answer_trace(scheduler, reply); break;
+                default: catch_end(reply, request.subject, [&] { answer_check(scheduler, request, reply); });
+            }
+        } catch (const Unstatable& error) {
+            return {.status = Verdict::Unsupported, .message = error.what()};
+        }
+        return reply;
+    }
+
+private:
+    TargetInfo info_ = make_info();
+    std::unique_ptr<Context> context_ = std::make_unique<Context>();
+    int cases_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Compiler> make_compiler() { return std::make_unique<MlirCompiler>(); }
+
+}  // namespace loopsmith::mlir_target

@@ -1,0 +1,74 @@
+#include "oracles/mlir/lowering.h"
+
+namespace loopsmith::mlir_target {
+namespace {
+
+void run_pass(Scheduler& scheduler, std::string_view pass, std::string_view options = "") {
+    const std::string text = options.empty() ? std::string(pass) : fmt::format("{}{{{}}}", pass, options);
+    scheduler.run({Action::Kind::Passes, std::string(pass), text});
+}
+
+void run_function_pass(Scheduler& scheduler, std::string_view pass, std::string_view options = "") {
+    const std::string text =
+        fmt::format("func.func({}{})", pass, options.empty() ? "" : fmt::format("{{{}}}", options));
+    scheduler.run({Action::Kind::Passes, std::string(pass), text});
+}
+
+// Neither op bufferizes. `results` names the ops that the lowering makes.
+void lower_packing(Scheduler& scheduler, std::string_view kind, std::initializer_list<std::string_view> results) {
+    if (!scheduler.module().holds(fmt::format("linalg.{}", kind))) return;
+    TransformOps ops = scheduler.ops();
+    const std::string handle = ops.typed(fmt::format(
+        "structured.match ops{{[\"linalg.{0}\"]}} in %root : (!transform.any_op) -> !transform.op<\"linalg.{0}\">",
+        kind));
+    ops.untracked(fmt::format("structured.lower_{0} {1} : (!transform.op<\"linalg.{0}\">) -> (!transform.op<\"{2}\">)",
+                              kind, handle, fmt::join(results, "\">, !transform.op<\"")));
+    scheduler.run({Action::Kind::Transform, fmt::format("lower_{}", kind), ops.text()});
+}
+
+void lower_vectors(Scheduler& scheduler) {
+    if (scheduler.module().holds("vector.mask")) run_function_pass(scheduler, "lower-vector-mask");
+    if (scheduler.module().holds("vector.multi_reduction")) {
+        const bool is_parallel = scheduler.subject().option("mlir.multi_reduction") == "inner_parallel";
+        run_function_pass(scheduler, "lower-vector-multi-reduction",
+                          is_parallel ? "lowering-strategy=inner-parallel" : "lowering-strategy=inner-reduction");
+    }
+}
+
+}  // namespace
+
+void bufferize(Scheduler& scheduler) {
+    lower_packing(scheduler, "pack", {"tensor.pad", "tensor.expand_shape", "linalg.transpose"});
+    lower_packing(scheduler, "unpack",
+                  {"tensor.empty", "linalg.transpose", "tensor.collapse_shape", "tensor.extract_slice"});
+    lower_vectors(scheduler);
+    // With no alignment, an allocation ends at its guard page.
+    run_pass(scheduler, "one-shot-bufferize",
+             "bufferize-function-boundaries function-boundary-type-conversion=identity-layout-map "
+             "allow-return-allocs-from-loops buffer-alignment=0");
+    scheduler.mark_bufferized();
+}
+
+void lower_to_loops(Scheduler& scheduler) {
+    if (scheduler.script().is_bufferized) {
+        lower_vectors(scheduler);
+    } else {
+        bufferize(scheduler);
+    }
+    run_pass(scheduler, "convert-linalg-to-loops");
+    const Module& module = scheduler.module();
+    for (const std::string_view op : {"affine.for", "affine.parallel", "affine.load", "affine.store", "affine.if"}) {
+        if (module.holds(op)) return run_pass(scheduler, "lower-affine");
+    }
+}
+
+void lower_to_llvm(Scheduler& scheduler) {
+    for (const std::string_view pass :
+         {"scf-forall-to-for", "affine-expand-index-ops", "convert-vector-to-scf", "lower-affine",
+          "expand-strided-metadata", "lower-affine", "convert-scf-to-cf", "convert-vector-to-llvm", "arith-expand",
+          "convert-to-llvm", "reconcile-unrealized-casts"}) {
+        run_pass(scheduler, pass);
+    }
+}
+
+}  // namespace loopsmith::mlir_target

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "oracles/mlir/steps/scheduler.h"
+
+// The passes after the schedule. Each throws StepRefused if MLIR gives up, and CaseEnded if the IR turns invalid.
+namespace loopsmith::mlir_target {
+
+void bufferize(Scheduler& scheduler);
+// To the loops on buffers that are lifted.
+void lower_to_loops(Scheduler& scheduler);
+// From there to the LLVM dialect.
+void lower_to_llvm(Scheduler& scheduler);
+
+}  // namespace loopsmith::mlir_target

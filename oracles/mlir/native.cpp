@@ -1,0 +1,105 @@
+#include "oracles/mlir/native.h"
+
+#include <algorithm>
+#include <cstring>
+#include <deque>
+
+#include "ir/error.h"
+#include "oracles/mlir/api/jit.h"
+#include "oracles/mlir/emit/payload.h"
+#include "oracles/native/fault.h"
+
+namespace loopsmith::mlir_target {
+namespace {
+
+// The kernel frees nothing, and a loop may allocate in every iteration. Only so many mappings fit in a process.
+constexpr std::size_t most_guarded = 4096;
+constexpr std::size_t most_bytes = std::size_t{1} << 30;
+
+// What the kernel has allocated in one run.
+struct Heap {
+    Flush flush = Flush::End;
+    std::deque<GuardedMemory> guarded;
+    std::deque<std::vector<std::byte>> others;
+    std::size_t bytes = 0;
+};
+
+Heap* current_heap = nullptr;
+
+void* allocate(std::size_t bytes) {
+    Heap& heap = *current_heap;
+    // A null pointer makes the kernel fault, and `run_once` then reports the limit.
+    heap.bytes += std::min(bytes, most_bytes + 1);
+    if (heap.bytes > most_bytes) return nullptr;
+    if (heap.guarded.size() < most_guarded) return heap.guarded.emplace_back(bytes, heap.flush).data();
+    return heap.others.emplace_back(bytes + 1, std::byte{0xA5}).data();
+}
+
+// A memref is passed as two pointers, an offset, its sizes and its strides.
+constexpr std::size_t header_words = 3;
+
+void add_descriptor(Integers& words, void* data, const Integers& shape) {
+    const auto address = reinterpret_cast<std::intptr_t>(data);
+    words.insert(words.end(), {address, address, 0});
+    words.insert(words.end(), shape.begin(), shape.end());
+    Integers strides(shape.size(), 1);
+    for (std::size_t dimension = shape.size(); dimension-- > 1;)
+        strides[dimension - 1] = strides[dimension] * shape[dimension];
+    words.insert(words.end(), strides.begin(), strides.end());
+}
+
+// Copies the returned memrefs, which are dense, to the outputs. One may lie in another's output.
+NativeResult take_results(std::span<const std::int64_t> words, const Run& run, std::span<void* const> outputs) {
+    std::vector<std::vector<std::byte>> contents;
+    for (const Buffer& output : run.outputs) {
+        if (!std::ranges::equal(words.subspan(header_words, output.shape.size()), output.shape)) {
+            return {.verdict = Verdict::WrongValue, .message = "a result has the wrong shape"};
+        }
+        const auto* data = reinterpret_cast<const std::byte*>(words[1]);
+        contents.emplace_back(data, data + output.cells.size() * bits(output.type) / 8);
+        words = words.subspan(header_words + 2 * output.shape.size());
+    }
+    for (std::size_t output = 0; output < outputs.size(); ++output) {
+        std::ranges::copy(contents[output], static_cast<std::byte*>(outputs[output]));
+    }
+    return {};
+}
+
+NativeResult run_once(const Jit& jit, const Run& run, Flush flush) {
+    Heap heap{flush};
+    current_heap = &heap;
+    Integers words = run.sizes;
+    Integers results;
+    std::vector<void*> arguments;
+    NativeResult result =
+        run_guarded(run, flush, 1, [&](std::span<void* const> inputs, std::span<void* const> outputs) {
+            for (std::size_t input = 0; input < inputs.size(); ++input)
+                add_descriptor(words, inputs[input], run.inputs[input].shape);
+            for (std::size_t output = 0; output < outputs.size(); ++output) {
+                add_descriptor(words, outputs[output], run.outputs[output].shape);
+                add_descriptor(results, nullptr, run.outputs[output].shape);
+            }
+            for (std::int64_t& word : words) arguments.push_back(&word);
+            arguments.push_back(results.data());
+            jit.call(arguments.data());
+            return take_results(results, run, outputs);
+        });
+    if (heap.bytes > most_bytes) throw LimitReached("the kernel allocates more than 1 GiB");
+    if (result.verdict == Verdict::Pass && std::ranges::any_of(heap.guarded, &GuardedMemory::overrun)) {
+        return {.verdict = Verdict::OutOfBounds, .message = "a store beside an allocation"};
+    }
+    return result;
+}
+
+}  // namespace
+
+std::optional<std::vector<NativeResult>> run_natively(const Module& module, const std::vector<Run>& runs) {
+    const Jit jit(module, std::string(kernel_name), allocate);
+    if (!jit.ok()) return std::nullopt;
+    std::vector<NativeResult> results;
+    for (const Run& run : runs)
+        results.push_back(run_once(jit, run, results.size() % 2 == 0 ? Flush::End : Flush::Start));
+    return results;
+}
+
+}  // namespace loopsmith::mlir_target

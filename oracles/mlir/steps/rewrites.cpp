@@ -1,0 +1,201 @@
+// Vectorization, the steps that replace one op with another, and those on the whole program.
+#include <algorithm>
+#include <bit>
+
+#include "ir/names.h"
+#include "oracles/mlir/lowering.h"
+#include "oracles/mlir/steps/steps.h"
+
+namespace loopsmith::mlir_target {
+namespace {
+
+constexpr std::int64_t most_lanes = 256;
+
+void apply_vectorize(Scheduler& scheduler, const Step& step) {
+    StageModel& model = scheduler.stage(step.stage);
+    scheduler.refresh(model);
+    // An op that a step rewrote has iterators without names, and is vectorized whole.
+    if (const Loop* loop = find_named(model.loops, step.word("v"))) {
+        if (loop->state == Loop::State::Built) refuse_no_form("MLIR vectorizes an op, and not a loop over its tiles");
+        build_loops(scheduler, model, loop - model.loops.data());
+    }
+    settle(scheduler, model);
+    const std::string_view style = scheduler.subject().option("mlir.vector_sizes");
+    Integers sizes;
+    for (const Axis& axis : model.axes) {
+        if (!axis.bound) refuse_no_form("an iterator's extent has no known bound");
+        const auto lanes = static_cast<std::uint64_t>(std::max<std::int64_t>(*axis.bound, 1));
+        sizes.push_back(static_cast<std::int64_t>(style == "power_of_two" ? std::bit_ceil(lanes) : lanes));
+    }
+    check_lanes(sizes);
+    // Most convolutions and poolings take no sizes.
+    const bool is_windowed = model.op_name.contains("conv") || model.op_name.contains("pooling");
+    const bool infers = (style == "inferred" || is_windowed) && model.indexing != nullptr &&
+                        std::ranges::all_of(model.axes, &Axis::is_fixed);
+    vectorize(scheduler, model.tag, infers ? Integers() : sizes);
+}
+
+// For a transform whose last result is the op that stands for the stage. It keeps the iterators only if MLIR says so.
+void replace_op(Scheduler& scheduler, const Step& step, std::string_view suffix, std::size_t results = 1) {
+    StageModel& model = settled_stage(scheduler, step);
+    TransformOps ops = scheduler.ops();
+    const std::string_view name = step.name().substr(step.name().find('.') + 1);
+    const auto made = ops.call(fmt::format("structured.{} {}{}", name, ops.match(model.tag), suffix), results);
+    model.tag = ops.tag(made.back(), "op." + model.name);
+    scheduler.run(ops);
+    // Only generalizing is sure to leave the operands in their order.
+    if (name != "generalize") model.meaning = nullptr;
+    model.is_tiled = model.is_tiled || name != "generalize";
+}
+
+void apply_replacement(Scheduler& scheduler, const Step& step) { replace_op(scheduler, step, ""); }
+
+void apply_on_tensors(Scheduler& scheduler, const Step& step) {
+    scheduler.require_tensors();
+    replace_op(scheduler, step, "", step.name() == "mlir.convert_conv2d_to_img2col" ? 2 : 1);
+}
+
+void apply_transpose_matmul(Scheduler& scheduler, const Step& step) {
+    replace_op(scheduler, step, fmt::format(" <{}>", step.word("input")));
+}
+
+void require_buffers(const Scheduler& scheduler) {
+    if (!scheduler.script().is_bufferized)
+        refuse_no_form("the step works on buffers, so `mlir.bufferize` must come first");
+}
+
+void apply_promote(Scheduler& scheduler, const Step& step) {
+    require_buffers(scheduler);
+    replace_op(scheduler, step, "");
+}
+
+// Settles every stage, and then runs the op that `text` makes from the function's handle.
+void on_function(Scheduler& scheduler, FunctionRef<void(TransformOps&, const std::string&)> add) {
+    scheduler.settle_all();
+    TransformOps ops = scheduler.ops();
+    add(ops, ops.match(kernel_tag));
+    scheduler.run(ops);
+}
+
+void apply_vectorize_children(Scheduler& scheduler, const Step& step) {
+    on_function(scheduler, [&](TransformOps& ops, const std::string& function) {
+        for (const TaggedOp& op : scheduler.module().structured_ops()) {
+            if (!has_item(op.extents, dynamic)) check_lanes(op.extents);
+        }
+        ops.call(fmt::format("structured.vectorize_children_and_apply_patterns {} {{vectorize_nd_extract{}}}", function,
+                             is_set(step, "vectorize_padding") ? ", vectorize_padding" : ""),
+                 1);
+    });
+}
+
+void apply_bufferize(Scheduler& scheduler, const Step& /*step*/) {
+    scheduler.require_tensors();
+    scheduler.settle_all();
+    bufferize(scheduler);
+}
+
+void apply_hoist_transfers(Scheduler& scheduler, const Step& /*step*/) {
+    require_buffers(scheduler);
+    on_function(scheduler, [&](TransformOps& ops, const std::string& function) {
+        const Module& module = scheduler.module();
+        scheduler.require(
+            !module.holds("scf.forall") && !module.holds("scf.parallel") && !module.holds("affine.parallel"),
+            "hoist.parallel", "this hoisting takes no account of parallel loops");
+        ops.call(fmt::format("structured.hoist_redundant_vector_transfers {} {{verify_non_zero_trip}}", function), 1);
+    });
+}
+
+// The op that names this set of patterns.
+std::string pattern_op(const Context& context, const std::string& name) {
+    for (const std::string_view dialect : {"", "linalg.", "tensor.", "vector.", "scf.", "memref."}) {
+        std::string op = fmt::format("transform.apply_patterns.{}{}", dialect, name);
+        if (context.has_op(op)) return op;
+    }
+    refuse_no_form("this release of MLIR has no such patterns");
+}
+
+void apply_patterns(Scheduler& scheduler, const Step& step) {
+    const std::string op = pattern_op(scheduler.module().context(), step.word("name"));
+    on_function(scheduler, [&](TransformOps& ops, const std::string& function) {
+        ops.effect(fmt::format("apply_patterns to {} {{ {} }}", function, op));
+    });
+}
+
+std::string pass_options(Scheduler& scheduler, const Step& step) {
+    static const std::map<std::string, std::string_view> options = {
+        {"affine_loop_tile", "\"tile-size\" = {0}"},
+        {"affine_loop_unroll", "\"unroll-factor\" = {0}"},
+        {"scf_parallel_loop_tiling", "\"parallel-loop-tile-sizes\" = [{0}, {0}, {0}]"},
+        {"linalg_block_pack_matmul", "\"block-factors\" = [{0}, {0}, {0}]"},
+    };
+    const auto found = options.find(step.word("name"));
+    if (found == options.end()) return "";
+    const std::int64_t size = step.has("size") ? step.integer("size") : 2;
+    scheduler.require(size > 0 && fits(Scalar::I8, size), "tile.bad-size", "the size must lie between 1 and 127");
+    if (found->first == "affine_loop_unroll") scheduler.multiply_code(size);
+    return " with options = {" + fmt::format(fmt::runtime(found->second), size) + "}";
+}
+
+// The affine passes take two memrefs to be two buffers.
+bool has_views(const Module& module) {
+    const Tree tree = module.tree();
+    return std::ranges::any_of(nodes_in(tree.top), [&](const Node* node) {
+        const auto is_memref = [&](ValueId value) { return tree.type(value).kind == ValueType::Kind::Memref; };
+        return node->name != "memref.alloc" && node->name != "memref.get_global" &&
+               std::ranges::any_of(node->results, is_memref);
+    });
+}
+
+void apply_registered_pass(Scheduler& scheduler, const Step& step) {
+    std::string pass = step.word("name");
+    std::ranges::replace(pass, '_', '-');
+    if (pass.starts_with("convert-linalg") || pass.starts_with("scf-forall") || pass.starts_with("buffer")) {
+        require_buffers(scheduler);
+    }
+    on_function(scheduler, [&](TransformOps& ops, const std::string& function) {
+        if (pass.starts_with("affine-loop") || pass == "affine-parallelize" || pass == "affine-scalrep") {
+            require_buffers(scheduler);
+            scheduler.require(!has_views(scheduler.module()), "affine.aliased-views",
+                              "the pass takes two views of one buffer to be independent");
+        }
+        ops.call(fmt::format("apply_registered_pass \"{}\"{} to {}", pass, pass_options(scheduler, step), function), 1);
+    });
+}
+
+}  // namespace
+
+void check_lanes(const Integers& sizes) {
+    std::int64_t lanes = 1;
+    for (const std::int64_t size : sizes) {
+        if (size > most_lanes / lanes)
+            refuse_no_form(fmt::format("a vector would have more than {} lanes", most_lanes));
+        lanes *= std::max<std::int64_t>(size, 1);
+    }
+}
+
+void vectorize(Scheduler& scheduler, const std::string& tag, const Integers& sizes) {
+    TransformOps ops = scheduler.ops();
+    const std::string listed = sizes.empty() ? "" : fmt::format(" vector_sizes [{}]", fmt::join(sizes, ", "));
+    ops.effect(fmt::format("structured.vectorize {}{} {{vectorize_nd_extract}}", ops.match(tag), listed));
+    scheduler.run(ops);
+}
+
+std::vector<StepEntry> rewrite_steps() {
+    return {
+        {"vectorize", apply_vectorize},
+        {"mlir.generalize", apply_replacement},
+        {"mlir.specialize", apply_replacement},
+        {"mlir.flatten_elementwise", apply_replacement},
+        {"mlir.decompose", apply_on_tensors},
+        {"mlir.convert_conv2d_to_img2col", apply_on_tensors},
+        {"mlir.transpose_matmul", apply_transpose_matmul},
+        {"mlir.promote", apply_promote},
+        {"mlir.vectorize_children_and_apply_patterns", apply_vectorize_children},
+        {"mlir.bufferize", apply_bufferize},
+        {"mlir.hoist_redundant_vector_transfers", apply_hoist_transfers},
+        {"mlir.apply_patterns", apply_patterns},
+        {"mlir.apply_registered_pass", apply_registered_pass},
+    };
+}
+
+}  // namespace loopsmith::mlir_target
