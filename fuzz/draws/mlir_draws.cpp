@@ -1,7 +1,376 @@
-#include "fuzz/draws/draws.h"
+// An MLIR schedule goes down a ladder: tensors, tiles, vectors, buffers, loops. The weighted steps work on the first
+// three, and `finish` takes some cases through the rest.
+#include <algorithm>
+#include <array>
+
+#include "fuzz/draws/common.h"
+#include "ir/steps/mlir_rewrites.h"
 
 namespace loopsmith {
+namespace {
 
-TargetDraws mlir_draws() { return {}; }
+using Integers = std::vector<std::int64_t>;
+using Words = std::initializer_list<std::string_view>;
+using enum MlirLevel;
+
+bool any_had(const Draw& draw, Words steps) {
+    return std::ranges::any_of(draw.subject().steps,
+                               [&](const Step& step) { return std::ranges::count(steps, step.name()) > 0; });
+}
+
+bool stage_had(const Draw& draw, Words steps) {
+    return std::ranges::any_of(steps, [&](std::string_view step) { return has_had(draw, draw.stage(), step); });
+}
+
+bool has_vectors(const Draw& draw) {
+    return any_had(draw, {"vectorize", "mlir.vectorize_operand", "mlir.vectorize_children_and_apply_patterns"});
+}
+
+const Words padding_steps = {"pad", "pad_einsum", "mlir.pad_tiling_interface"};
+const Words tiling_steps = {"split",
+                            "parallel",
+                            "compute_at",
+                            "mlir.tile_using_forall",
+                            "mlir.fuse",
+                            "mlir.tile_reduction_using_for",
+                            "mlir.tile_reduction_using_forall"};
+
+void add_plain(Draw& draw, std::string_view name) { draw.add(make_step(draw.stage().name, name)); }
+
+// One of the pattern sets and passes that work on this level.
+void add_rewrite(Draw& draw, MlirLevel level) {
+    Random& random = draw.random();
+    std::vector<Step> steps;
+    for (const MlirRewrite& patterns : mlir_pattern_sets()) {
+        if (patterns.level != level) continue;
+        Step& step =
+            steps.emplace_back(make_step(draw.stage().name, "mlir.apply_patterns", {std::string(patterns.name)}));
+        for (const MlirStrategy& strategy : mlir_strategies()) {
+            if (strategy.patterns == patterns.name && random.percent(45))
+                step.arg("strategy") = std::string(strategy.name);
+        }
+    }
+    for (const MlirRewrite& pass : mlir_passes()) {
+        if (pass.level != level) continue;
+        Step& step =
+            steps.emplace_back(make_step(draw.stage().name, "mlir.apply_registered_pass", {std::string(pass.name)}));
+        if (pass.options.contains("{0}")) step.arg("size") = draw.factor(std::nullopt);
+    }
+    draw.add(random.pick(steps));
+}
+
+void canonicalize(Draw& draw) {
+    draw.add(make_step(draw.stage().name, "mlir.apply_registered_pass", {"canonicalize"}));
+}
+
+void add_rewrites(Draw& draw, MlirLevel level, std::int64_t least, std::int64_t most) {
+    for (std::int64_t left = draw.random().between(least, most); left > 0; --left) {
+        add_rewrite(draw, level);
+        if (draw.random().percent(15)) canonicalize(draw);
+    }
+}
+
+// A rewrite that has something to work on.
+void draw_rewrite(Draw& draw, const StepSpec& /*spec*/) {
+    Random& random = draw.random();
+    if (random.percent(25)) return random.percent(70) ? canonicalize(draw) : add_rewrite(draw, Any);
+    std::vector<MlirLevel> levels = {Tensors};
+    if (any_had(draw, tiling_steps)) levels.push_back(Tiles);
+    if (any_had(draw, padding_steps) || draw.subject().option("mlir.border") != "generic") levels.push_back(Pads);
+    if (any_had(draw, {"pack", "transform_layout"})) levels.push_back(Packs);
+    if (has_vectors(draw)) levels.insert(levels.end(), 2, Vectors);
+    if (any_had(draw, {"mlir.bufferize"})) levels = {Buffers, Transfers, Loops, ParallelLoops, AffineLoops};
+    add_rewrite(draw, random.pick(levels));
+}
+
+// A size for one of the iterators that fit and for some of the others, and 0 for the rest. Empty if none fits.
+Integers draw_sizes(Draw& draw, FunctionRef<bool(const OutlineLoop&)> fits) {
+    const auto& iterators = draw.stage().iterators;
+    Integers sizes(iterators.size());
+    const std::size_t first = iterators.empty() ? 0 : draw.random().below(iterators.size());
+    bool any = false;
+    for (std::size_t count = 0; count < iterators.size(); ++count) {
+        const std::size_t place = (first + count) % iterators.size();
+        if (!fits(iterators[place]) || (any && draw.random().percent(45))) continue;
+        sizes[place] = draw.factor(iterators[place].extent);
+        any = true;
+    }
+    return any ? sizes : Integers();
+}
+
+// For a step whose first argument has a size per iterator.
+std::optional<Step> step_with_sizes(Draw& draw, const StepSpec& spec, FunctionRef<bool(const OutlineLoop&)> fits) {
+    const Integers sizes = draw_sizes(draw, fits);
+    auto step = sizes.empty() ? std::nullopt : draw.generic_step(spec);
+    if (step) step->args.front() = sizes;
+    return step;
+}
+
+void draw_spatial_tiles(Draw& draw, const StepSpec& spec) {
+    if (auto step = step_with_sizes(draw, spec, is_spatial)) draw.add(*std::move(step));
+}
+
+void draw_reduction_tiles(Draw& draw, const StepSpec& spec) {
+    const bool spatial_too = draw.random().percent(15);
+    auto step = step_with_sizes(draw, spec, [&](const OutlineLoop& each) { return spatial_too || !is_spatial(each); });
+    if (!step || draw.stage().kind == StageKind::Map) return;
+    if (step->args.size() > 1 && step->has("tile_sizes")) {
+        Integers sizes = step->integers("threads");
+        for (std::int64_t& size : sizes) size = size == 0 ? 0 : draw.random().between(1, 4);
+        step->arg("tile_sizes") = sizes;
+    }
+    draw.add(*std::move(step));
+}
+
+void draw_split_reduction(Draw& draw, const StepSpec& spec) {
+    const auto& iterators = draw.stage().iterators;
+    const auto reduced = std::ranges::find_if_not(iterators, is_spatial);
+    auto step = reduced == iterators.end() ? std::nullopt : draw.generic_step(spec);
+    if (!step) return;
+    Random& random = draw.random();
+    step->arg("split_factor") =
+        reduced->extent && !draw.odd() ? draw_divisor(random, *reduced->extent) : draw.factor(reduced->extent);
+    if (step->has("insert_split_dimension")) {
+        step->arg("insert_split_dimension") = random.between(0, reduced - iterators.begin());
+    }
+    draw.add(*std::move(step));
+}
+
+void follow_padding(Draw& draw, const std::string& stage) {
+    for (const char* next : {"mlir.hoist_pad", "mlir.vectorize_operand", "vectorize"}) draw.follow_with(stage, next);
+}
+
+void draw_pad(Draw& draw, const StepSpec& spec) {
+    const std::string stage = draw.stage().name;
+    const std::size_t before = draw.subject().steps.size();
+    common_draw(draw, spec);
+    if (draw.subject().steps.size() > before) follow_padding(draw, stage);
+}
+
+void draw_pad_domain(Draw& draw, const StepSpec& spec) {
+    auto step = step_with_sizes(draw, spec, [](const OutlineLoop& /*iterator*/) { return true; });
+    if (!step) return;
+    if (step->word("pad_to_multiple_of") != "true") {
+        Integers sizes = step->integers("sizes");
+        for (std::size_t place = 0; place < sizes.size(); ++place) {
+            if (sizes[place] != 0) sizes[place] += draw.stage().iterators[place].extent.value_or(12) - 1;
+        }
+        step->arg("sizes") = sizes;
+    }
+    if (draw.add(*step)) follow_padding(draw, step->stage);
+}
+
+bool is_packed(const Draw& draw) { return stage_had(draw, {"pack"}); }
+bool is_padded(const Draw& draw) { return stage_had(draw, padding_steps); }
+
+// Whether the stage may read a `tensor.pad`, a `linalg.pack` or both.
+bool has_operand_op(const Draw& draw) {
+    return is_packed(draw) || is_padded(draw) ||
+           (draw.subject().option("mlir.border") != "generic" && !draw.outline().producers(draw.stage()).empty());
+}
+
+template <bool (*Applies)(const Draw&)>
+void draw_if(Draw& draw, const StepSpec& spec) {
+    if (Applies(draw)) common_draw(draw, spec);
+}
+
+void draw_out_of_loops(Draw& draw, const StepSpec& spec) {
+    auto step = is_padded(draw) && stage_had(draw, tiling_steps) ? draw.generic_step(spec) : std::nullopt;
+    if (!step) return;
+    step->arg("loops") = draw.random().pick(std::to_array<std::int64_t>({1, 1, 1, 2, 2, 3}));
+    draw.add(*std::move(step));
+}
+
+void draw_pack_transpose(Draw& draw, const StepSpec& spec) {
+    auto step = is_packed(draw) ? draw.generic_step(spec) : std::nullopt;
+    if (!step) return;
+    const std::size_t rank = draw.outline().find_tensor(step->word("tensor"))->shape.size();
+    if (rank < 2) return;
+    const bool outer = draw.random().percent(70);
+    step->arg("outer_perm") = outer ? Arg(draw_permutation(draw.random(), rank)) : Arg();
+    step->arg("inner_perm") = !outer || draw.random().percent(25) ? Arg(Integers{1, 0}) : Arg();
+    draw.add(*std::move(step));
+}
+
+// MLIR tiles an op once, so a loop within a tile stays inside the loop over those tiles.
+void draw_reorder(Draw& draw, const StepSpec& spec) {
+    const auto& loops = draw.stage().loops;
+    if (loops.size() < 2) return;
+    std::vector<const OutlineLoop*> order;
+    for (const std::int64_t place : draw_permutation(draw.random(), loops.size())) order.push_back(&loops[place]);
+    for (auto outer = order.begin(); outer != order.end(); ++outer) {
+        for (auto inner = outer + 1; inner != order.end(); ++inner) {
+            const bool are_ordered = (*outer)->kind == IteratorKind::Ordered && (*inner)->kind == IteratorKind::Ordered;
+            if (*inner < *outer && (are_ordered || (*outer)->drives == (*inner)->drives)) std::swap(*outer, *inner);
+        }
+    }
+    std::vector<std::string> names;
+    for (const OutlineLoop* loop : order) names.push_back(loop->name);
+    if (!std::ranges::is_sorted(order)) draw.add({draw.stage().name, &spec, {std::move(names)}});
+}
+
+bool steps_over_tiles(const OutlineStage& stage, const OutlineLoop& loop) {
+    return std::ranges::count(std::span(stage.loops).subspan(depth_of(stage, loop) + 1), loop.drives,
+                              &OutlineLoop::drives) > 0;
+}
+
+// MLIR vectorizes reductions too, and masks an extent that has only a bound.
+void draw_vectorize(Draw& draw, const StepSpec& spec) {
+    const OutlineStage& stage = draw.stage();
+    const OutlineLoop* loop = draw.loop(stage, [&](const OutlineLoop& each) {
+        return each.mark == LoopKind::Serial && !steps_over_tiles(stage, each) && !is_anchor(draw, stage, each);
+    });
+    if (loop != nullptr) draw.add({stage.name, &spec, {loop->name}});
+}
+
+void draw_on_tile_loop(Draw& draw, const StepSpec& spec) {
+    const OutlineStage& stage = draw.stage();
+    const bool any_loop = draw.random().percent(25);
+    const OutlineLoop* loop = draw.loop(stage, [&](const OutlineLoop& each) {
+        return each.mark == LoopKind::Serial && (any_loop || steps_over_tiles(stage, each));
+    });
+    auto step = loop == nullptr ? std::nullopt : draw.generic_step(spec);
+    if (!step) return;
+    step->arg("v") = loop->name;
+    if (spec.name == "mlir.unroll") step->arg("factor") = draw.random().between(2, 4);
+    draw.add(*std::move(step));
+}
+
+bool is_named_reduction(const Draw& draw) {
+    return draw.subject().option("mlir.ops") != "generic" && is_reduction(draw.stage().kind);
+}
+
+bool may_be_matmul(const Draw& draw) { return is_named_reduction(draw) && draw.stage().iterators.size() >= 3; }
+bool is_wide_map(const Draw& draw) { return draw.stage().kind == StageKind::Map && draw.stage().iterators.size() > 1; }
+bool has_sizes(const Draw& draw) {
+    return !draw.subject().program.sizes.empty() || draw.subject().option("mlir.shapes") == "cast" ||
+           stage_had(draw, {"split"});
+}
+bool is_tiled(const Draw& draw) { return any_had(draw, tiling_steps); }
+
+// Vectorizing consumes the op, so only the steps on loops and on the whole program are left for its stage.
+bool review(Draw& draw, Step& step) {
+    const OutlineStage& stage = *draw.outline().find_stage(step.stage);
+    const bool needs_op =
+        !step.name().starts_with("mlir.") || (!step.args.empty() && step.spec->params[0].per == Per::Iterator);
+    return !needs_op || step.name() == "unroll" || step.name() == "fuse" || !has_had(draw, stage, "vectorize");
+}
+
+void finish_on_loops(Draw& draw) {
+    Random& random = draw.random();
+    // The affine passes take no views, and so no tiles.
+    const MlirLevel level =
+        is_tiled(draw) || random.percent(25) ? random.pick(std::array{Loops, ParallelLoops}) : AffineLoops;
+    const char* conversion = level == Loops           ? "convert_linalg_to_loops"
+                             : level == ParallelLoops ? "convert_linalg_to_parallel_loops"
+                                                      : "convert_linalg_to_affine_loops";
+    draw.add(make_step(draw.stage().name, "mlir.apply_registered_pass", {conversion}));
+    if (random.percent(35))
+        draw.add(make_step(draw.stage().name, "mlir.apply_registered_pass", {"fold_memref_alias_ops"}));
+    add_rewrites(draw, level, 1, level == Loops ? 1 : 3);
+    if (random.percent(40)) add_rewrites(draw, Tiles, 1, 2);
+}
+
+void finish(Draw& draw) {
+    Random& random = draw.random();
+    if (!has_vectors(draw) && random.percent(20))
+        common_draw(draw, *find_step("mlir.vectorize_children_and_apply_patterns"));
+    const bool vectors = has_vectors(draw);
+    if (random.percent(25)) canonicalize(draw);
+    if (vectors && random.percent(55)) add_rewrites(draw, Vectors, 1, 4);
+    if (!random.percent(45)) return;
+    add_plain(draw, "mlir.bufferize");
+    if (!vectors && random.percent(15)) add_plain(draw, "mlir.promote");
+    if (random.percent(40)) canonicalize(draw);
+    if (random.percent(45)) add_rewrites(draw, Buffers, 1, 2);
+    if (is_tiled(draw) && random.percent(10)) {
+        draw.add(make_step(draw.stage().name, "mlir.multibuffer", {random.between(2, 3)}));
+    }
+    if (!vectors) return finish_on_loops(draw);
+    for (const char* step : {"mlir.hoist_redundant_vector_transfers", "mlir.erase_dead_alloc_and_stores"}) {
+        if (random.percent(30)) add_plain(draw, step);
+    }
+    add_rewrites(draw, Transfers, 0, 2);
+    add_rewrites(draw, Vectors, 0, 2);
+}
+
+}  // namespace
+
+TargetDraws mlir_draws() {
+    TargetDraws draws{.steps = {{"reorder", draw_reorder},
+                                {"vectorize", draw_vectorize},
+                                {"pad", draw_pad},
+                                {"mlir.tile_using_forall", draw_spatial_tiles},
+                                {"mlir.fuse", draw_spatial_tiles},
+                                {"mlir.tile_reduction_using_for", draw_reduction_tiles},
+                                {"mlir.tile_reduction_using_forall", draw_reduction_tiles},
+                                {"mlir.split_reduction", draw_split_reduction},
+                                {"mlir.scalarize", draw_if<has_sizes>},
+                                {"mlir.pad_tiling_interface", draw_pad_domain},
+                                {"mlir.hoist_pad", draw_out_of_loops},
+                                {"mlir.make_loop_independent", draw_out_of_loops},
+                                {"mlir.pack_transpose", draw_pack_transpose},
+                                {"mlir.tile_operand", draw_if<has_operand_op>},
+                                {"mlir.vectorize_operand", draw_if<has_operand_op>},
+                                {"mlir.fuse_operand", draw_if<has_operand_op>},
+                                {"mlir.rewrite_in_destination_passing_style", draw_if<has_operand_op>},
+                                {"mlir.bufferize_to_allocation", draw_if<has_operand_op>},
+                                {"mlir.decompose", draw_if<is_named_reduction>},
+                                {"mlir.convert_conv2d_to_img2col", draw_if<may_be_matmul>},
+                                {"mlir.transpose_matmul", draw_if<may_be_matmul>},
+                                {"mlir.flatten_elementwise", draw_if<is_wide_map>},
+                                {"mlir.insert_slice_to_copy", draw_if<is_tiled>},
+                                {"mlir.peel", draw_on_tile_loop},
+                                {"mlir.coalesce", draw_on_tile_loop},
+                                {"mlir.unroll", draw_on_tile_loop},
+                                {"mlir.hoist_loop_invariant_subsets", draw_on_tile_loop},
+                                {"mlir.apply_patterns", draw_rewrite},
+                                {"mlir.apply_registered_pass", draw_rewrite}},
+                      .review = review,
+                      .finish = finish};
+    // Named ops, pads and packs have the most code of their own in MLIR.
+    draws.policy.program.classic = 60;
+    draws.policy.program.fold = 6;
+    draws.policy.program.stages = {{1, 35}, {2, 38}, {3, 20}, {4, 6}, {5, 1}};
+    SchedulePolicy& schedule = draws.policy.schedule;
+    schedule.min_steps = 1;
+    schedule.max_steps = 7;
+    schedule.odd = 6;
+    schedule.option = 55;
+    schedule.default_weight = 8;
+    schedule.tails = {{"guard", 100}, {"exact", 0}};
+    for (const auto& [step, weight] : Weights{{"split", 55},
+                                              {"reorder", 16},
+                                              {"fuse", 6},
+                                              {"merge", 6},
+                                              {"unroll", 6},
+                                              {"parallel", 10},
+                                              {"compute_at", 30},
+                                              {"vectorize", 30},
+                                              {"rfactor", 10},
+                                              {"decompose_reduction", 6},
+                                              {"pad", 26},
+                                              {"pad_einsum", 6},
+                                              {"pack", 22},
+                                              {"mlir.hoist_pad", 25},
+                                              {"mlir.pack_transpose", 20},
+                                              {"mlir.tile_operand", 20},
+                                              {"mlir.vectorize_operand", 20},
+                                              {"mlir.fuse_operand", 20},
+                                              {"mlir.apply_patterns", 30},
+                                              {"mlir.apply_registered_pass", 30},
+                                              {"mlir.generalize", 3},
+                                              {"mlir.eliminate_empty_tensors", 4},
+                                              {"mlir.insert_slice_to_copy", 3},
+                                              {"mlir.vectorize_children_and_apply_patterns", 3},
+                                              {"mlir.bufferize", 2},
+                                              {"mlir.promote", 0},
+                                              {"mlir.multibuffer", 0},
+                                              {"mlir.hoist_redundant_vector_transfers", 0},
+                                              {"mlir.erase_dead_alloc_and_stores", 0}}) {
+        schedule.steps[step] = weight;
+    }
+    return draws;
+}
 
 }  // namespace loopsmith

@@ -1,3 +1,4 @@
+#include "ir/steps/mlir_rewrites.h"
 #include "ir/steps/parts.h"
 
 namespace loopsmith {
@@ -10,111 +11,9 @@ Param flag(std::string_view name) { return {name, ParamKind::Word, optional, Per
 
 Param per_iterator(std::string_view name) { return {name, ParamKind::Integers, !optional, Per::Iterator}; }
 
-// MLIR's `transform.apply_patterns.DIALECT.NAME`, without the dialect.
-Words pattern_sets() {
-    return {
-        "canonicalization",
-        // On tensors.
-        "tiling_canonicalization",
-        "for_loop_canonicalization",
-        "erase_unnecessary_inputs",
-        "fold_unit_extent_dims_via_reshapes",
-        "fold_unit_extent_dims_via_slices",
-        "fold_add_into_dest",
-        "decompose_pad",
-        "pad_vectorization",
-        "decompose_pack_unpack",
-        "fold_into_pack_and_unpack",
-        "fold_pack_unpack_into_empty",
-        "drop_redundant_insert_slice_rank_expansion",
-        "fold_tensor_empty",
-        "fold_tensor_subset_ops",
-        "merge_consecutive_insert_extract_slice",
-        "reassociative_reshape_folding",
-        "bubble_up_extract_slice",
-        "rewrite_as_constant",
-        "resolve_ranked_shaped_type_result_dims",
-        // On vectors.
-        "fold_tensor_subset_ops_into_vector_transfers",
-        "cast_away_vector_leading_one_dim",
-        "drop_unit_dims_with_shape_cast",
-        "transfer_permutation_patterns",
-        "lower_masked_transfers",
-        "reduction_to_contract",
-        "fold_arith_extension",
-        "elementwise_to_vector",
-        "sink_ops",
-        "lower_multi_reduction",
-        "lower_contraction",
-        "lower_outerproduct",
-        "lower_gather",
-        "lower_broadcast",
-        "lower_transpose",
-        "lower_shape_cast",
-        "lower_masks",
-        // On buffers.
-        "rank_reducing_subview_patterns",
-        "drop_inner_most_unit_dims_from_xfer_ops",
-        "split_transfer_full_partial",
-        "transfer_to_scf",
-        "lower_transfer",
-        "sink_mem_ops",
-        "fold_memref_alias_ops",
-        "extract_address_computations",
-        "expand_strided_metadata",
-    };
-}
-
-Words passes() {
-    return {
-        "canonicalize",
-        "cse",
-        "sccp",
-        "control_flow_sink",
-        "loop_invariant_code_motion",
-        "loop_invariant_subset_hoisting",
-        "int_range_optimizations",
-        "arith_unsigned_when_equivalent",
-        "affine_simplify_min_max",
-        "scf_for_loop_canonicalization",
-        "scf_for_loop_peeling",
-        "scf_for_loop_range_folding",
-        "scf_for_loop_specialization",
-        // On tensors.
-        "linalg_fuse_elementwise_ops",
-        "linalg_fold_unit_extent_dims",
-        "linalg_fold_into_elementwise",
-        "linalg_generalize_named_ops",
-        "linalg_specialize_generic_ops",
-        "linalg_inline_scalar_operands",
-        "linalg_block_pack_matmul",
-        "eliminate_empty_tensors",
-        "fold_tensor_subset_ops",
-        "resolve_shaped_type_result_dims",
-        "reify_result_shapes",
-        // On buffers.
-        "buffer_hoisting",
-        "buffer_loop_hoisting",
-        "fold_memref_alias_ops",
-        "scf_forall_to_for",
-        "scf_forall_to_parallel",
-        "convert_linalg_to_loops",
-        "convert_linalg_to_parallel_loops",
-        "convert_linalg_to_affine_loops",
-        "scf_parallel_loop_fusion",
-        "scf_parallel_loop_tiling",
-        "scf_parallel_loop_specialization",
-        // On affine loops.
-        "affine_loop_fusion",
-        "affine_loop_tile",
-        "affine_loop_unroll",
-        "affine_loop_coalescing",
-        "affine_loop_normalize",
-        "affine_loop_invariant_code_motion",
-        "affine_parallelize",
-        "affine_scalrep",
-        "affine_simplify_structures",
-    };
+Words names_in(const auto& table, Words names = {}) {
+    for (const auto& entry : table) names.push_back(entry.name);
+    return names;
 }
 
 }  // namespace
@@ -158,6 +57,15 @@ std::vector<StepSpec> mlir_steps() {
         {"mlir.fuse_operand",
          {{"tensor", Tensor}, {"v", Loop}},
          "Computes the pad or pack that makes this operand inside loop v."},
+        {"mlir.rewrite_in_destination_passing_style",
+         {{"tensor", Tensor}},
+         "Rewrites the pad that makes this operand as a fill and a copy."},
+        {"mlir.bufferize_to_allocation",
+         {{"tensor", Tensor}},
+         "Gives the pad that makes this operand a buffer of its own."},
+        {"mlir.make_loop_independent",
+         {{"tensor", Tensor}, {"loops", Integer}},
+         "Widens the pad that makes this operand until it does not depend on that many loops."},
         {"mlir.generalize", {}, "Rewrites a named op as a `linalg.generic`."},
         {"mlir.specialize", {}, "Rewrites a `linalg.generic` as a named op."},
         {"mlir.decompose", {}, "Drops a window dimension of extent 1 from a named convolution or pooling."},
@@ -178,15 +86,26 @@ std::vector<StepSpec> mlir_steps() {
         {"mlir.vectorize_children_and_apply_patterns",
          {flag("vectorize_padding")},
          "Vectorizes every op of constant shape in the program."},
+        {"mlir.eliminate_empty_tensors",
+         {},
+         "Lets each producer write into its consumer's result, in the whole program."},
+        {"mlir.insert_slice_to_copy", {}, "Makes a `linalg.copy` of each inserted tile, in the whole program."},
         {"mlir.bufferize", {}, "Bufferizes the program now, so that the later steps work on buffers."},
         {"mlir.hoist_redundant_vector_transfers",
          {},
          "After `mlir.bufferize`, moves vector reads and writes out of loops, in the whole program."},
+        {"mlir.erase_dead_alloc_and_stores",
+         {},
+         "After `mlir.bufferize`, forwards vector stores to loads and drops dead ones, in the whole program."},
+        {"mlir.multibuffer",
+         {{"factor", Integer}},
+         "After `mlir.bufferize`, gives each buffer in a loop that many copies, which the iterations take in turn."},
         {"mlir.apply_patterns",
-         {{"name", Word, !optional, Per::Any, pattern_sets()}},
+         {{"name", Word, !optional, Per::Any, names_in(mlir_pattern_sets())},
+          {"strategy", Word, optional, Per::Any, names_in(mlir_strategies(), {"default"})}},
          "Applies a set of rewrite patterns to the whole program."},
         {"mlir.apply_registered_pass",
-         {{"name", Word, !optional, Per::Any, passes()}, {"size", Integer, optional}},
+         {{"name", Word, !optional, Per::Any, names_in(mlir_passes())}, {"size", Integer, optional}},
          "Runs a pass, named with `_` for `-`, on the whole program. `size` is for those that tile, pack or unroll."},
     };
 }

@@ -18,9 +18,7 @@ void run_function_pass(Scheduler& scheduler, std::string_view pass, std::string_
 void lower_packing(Scheduler& scheduler, std::string_view kind, std::initializer_list<std::string_view> results) {
     if (!scheduler.module().holds(fmt::format("linalg.{}", kind))) return;
     TransformOps ops = scheduler.ops();
-    const std::string handle = ops.typed(fmt::format(
-        "structured.match ops{{[\"linalg.{0}\"]}} in %root : (!transform.any_op) -> !transform.op<\"linalg.{0}\">",
-        kind));
+    const std::string handle = ops.match_all(fmt::format("linalg.{}", kind));
     ops.untracked(fmt::format("structured.lower_{0} {1} : (!transform.op<\"linalg.{0}\">) -> (!transform.op<\"{2}\">)",
                               kind, handle, fmt::join(results, "\">, !transform.op<\"")));
     scheduler.run({Action::Kind::Transform, fmt::format("lower_{}", kind), ops.text()});

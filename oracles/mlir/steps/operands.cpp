@@ -59,10 +59,15 @@ std::string& helper_tag(Scheduler& scheduler, const Step& step) {
     return tag;
 }
 
+std::int64_t loop_count(const Scheduler& scheduler, const Step& step) {
+    const std::int64_t loops = step.integer("loops");
+    scheduler.require(loops > 0 && fits(Scalar::I16, loops), "hoist_pad.bad-count",
+                      "the number of loops must be at least 1");
+    return loops;
+}
+
 void apply_hoist_pad(Scheduler& scheduler, const Step& step) {
     const std::string& tag = helper_tag(scheduler, step);
-    scheduler.require(step.integer("loops") > 0 && fits(Scalar::I16, step.integer("loops")), "hoist_pad.bad-count",
-                      "the number of loops must be at least 1");
     std::string transpose;
     if (const auto& order = step.integers("transpose"); !order.empty()) {
         Integers in_order(scheduler.module().tagged(tag).front().extents.size());
@@ -71,7 +76,9 @@ void apply_hoist_pad(Scheduler& scheduler, const Step& step) {
         transpose = fmt::format(", transpose by [{}]", fmt::join(order, ", "));
     }
     TransformOps ops = scheduler.ops();
-    ops.call(fmt::format("structured.hoist_pad {} by {} loops{}", ops.match(tag), step.integer("loops"), transpose), 1);
+    ops.call(
+        fmt::format("structured.hoist_pad {} by {} loops{}", ops.match(tag), loop_count(scheduler, step), transpose),
+        1);
     scheduler.run(ops);
 }
 
@@ -129,13 +136,44 @@ void apply_fuse_operand(Scheduler& scheduler, const Step& step) {
     tag = fuse_into(scheduler, tag, loop_tag);
 }
 
+// A handle to the step's pad.
+std::string match_pad(Scheduler& scheduler, TransformOps& ops, const Step& step) {
+    const std::string& tag = helper_tag(scheduler, step);
+    if (scheduler.module().tagged(tag).front().name != "tensor.pad") refuse_no_form("the operand is not padded");
+    return ops.match(tag);
+}
+
+void apply_destination_passing(Scheduler& scheduler, const Step& step) {
+    TransformOps ops = scheduler.ops();
+    ops.call("structured.rewrite_in_destination_passing_style " + match_pad(scheduler, ops, step), 1);
+    scheduler.run(ops);
+}
+
+void apply_bufferize_to_allocation(Scheduler& scheduler, const Step& step) {
+    TransformOps ops = scheduler.ops();
+    ops.effect("structured.bufferize_to_allocation " + match_pad(scheduler, ops, step));
+    scheduler.run(ops);
+}
+
+void apply_make_loop_independent(Scheduler& scheduler, const Step& step) {
+    TransformOps ops = scheduler.ops();
+    const std::string pad = match_pad(scheduler, ops, step);
+    ops.call(fmt::format("tensor.make_loop_independent {} {{num_loops = {}}}", pad, loop_count(scheduler, step)), 1);
+    scheduler.run(ops);
+}
+
 }  // namespace
 
 std::vector<StepEntry> operand_steps() {
     return {
-        {"mlir.hoist_pad", apply_hoist_pad},       {"mlir.pack_transpose", apply_pack_transpose},
-        {"mlir.tile_operand", apply_tile_operand}, {"mlir.vectorize_operand", apply_vectorize_operand},
+        {"mlir.hoist_pad", apply_hoist_pad},
+        {"mlir.pack_transpose", apply_pack_transpose},
+        {"mlir.tile_operand", apply_tile_operand},
+        {"mlir.vectorize_operand", apply_vectorize_operand},
         {"mlir.fuse_operand", apply_fuse_operand},
+        {"mlir.rewrite_in_destination_passing_style", apply_destination_passing},
+        {"mlir.bufferize_to_allocation", apply_bufferize_to_allocation},
+        {"mlir.make_loop_independent", apply_make_loop_independent},
     };
 }
 

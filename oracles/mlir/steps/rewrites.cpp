@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "ir/names.h"
+#include "ir/steps/mlir_rewrites.h"
 #include "oracles/mlir/lowering.h"
 #include "oracles/mlir/steps/steps.h"
 
@@ -105,6 +106,37 @@ void apply_hoist_transfers(Scheduler& scheduler, const Step& /*step*/) {
     });
 }
 
+void apply_eliminate_empty(Scheduler& scheduler, const Step& /*step*/) {
+    scheduler.require_tensors();
+    on_function(scheduler, [](TransformOps& ops, const std::string& function) {
+        ops.effect("structured.eliminate_empty_tensors " + function);
+    });
+}
+
+void apply_insert_to_copy(Scheduler& scheduler, const Step& /*step*/) {
+    scheduler.require_tensors();
+    on_function(scheduler, [](TransformOps& ops, const std::string& /*function*/) {
+        ops.call("structured.insert_slice_to_copy " + ops.match_all("tensor.insert_slice"), 1, {"tensor.insert_slice"});
+    });
+}
+
+void apply_erase_dead_stores(Scheduler& scheduler, const Step& /*step*/) {
+    require_buffers(scheduler);
+    on_function(scheduler, [](TransformOps& ops, const std::string& function) {
+        ops.untracked(fmt::format("memref.erase_dead_alloc_and_stores {} : (!transform.any_op) -> ()", function));
+    });
+}
+
+void apply_multibuffer(Scheduler& scheduler, const Step& step) {
+    require_buffers(scheduler);
+    const std::int64_t factor = step.integer("factor");
+    scheduler.require(factor > 0 && fits(Scalar::I8, factor), "tile.bad-size", "the factor must lie between 1 and 127");
+    on_function(scheduler, [&](TransformOps& ops, const std::string& /*function*/) {
+        ops.call(fmt::format("memref.multibuffer {} {{factor = {}}}", ops.match_all("memref.alloc"), factor), 1,
+                 {"memref.alloc"});
+    });
+}
+
 // The op that names this set of patterns.
 std::string pattern_op(const Context& context, const std::string& name) {
     for (const std::string_view dialect : {"", "linalg.", "tensor.", "vector.", "scf.", "memref."}) {
@@ -115,25 +147,23 @@ std::string pattern_op(const Context& context, const std::string& name) {
 }
 
 void apply_patterns(Scheduler& scheduler, const Step& step) {
-    const std::string op = pattern_op(scheduler.module().context(), step.word("name"));
+    std::string op = pattern_op(scheduler.module().context(), step.word("name"));
+    const auto strategies = mlir_strategies();
+    if (const MlirStrategy* strategy = find_named(strategies, step.word("strategy"))) {
+        if (strategy->patterns != step.word("name")) refuse_no_form("the strategy is for other patterns");
+        op.append(" ").append(strategy->text);
+    }
     on_function(scheduler, [&](TransformOps& ops, const std::string& function) {
         ops.effect(fmt::format("apply_patterns to {} {{ {} }}", function, op));
     });
 }
 
-std::string pass_options(Scheduler& scheduler, const Step& step) {
-    static const std::map<std::string, std::string_view> options = {
-        {"affine_loop_tile", "\"tile-size\" = {0}"},
-        {"affine_loop_unroll", "\"unroll-factor\" = {0}"},
-        {"scf_parallel_loop_tiling", "\"parallel-loop-tile-sizes\" = [{0}, {0}, {0}]"},
-        {"linalg_block_pack_matmul", "\"block-factors\" = [{0}, {0}, {0}]"},
-    };
-    const auto found = options.find(step.word("name"));
-    if (found == options.end()) return "";
+std::string pass_options(Scheduler& scheduler, const MlirRewrite& pass, const Step& step) {
+    if (pass.options.empty()) return "";
     const std::int64_t size = step.has("size") ? step.integer("size") : 2;
     scheduler.require(size > 0 && fits(Scalar::I8, size), "tile.bad-size", "the size must lie between 1 and 127");
-    if (found->first == "affine_loop_unroll") scheduler.multiply_code(size);
-    return " with options = {" + fmt::format(fmt::runtime(found->second), size) + "}";
+    if (pass.name == "affine_loop_unroll") scheduler.multiply_code(size);
+    return " with options = {" + fmt::format(fmt::runtime(pass.options), size) + "}";
 }
 
 // The affine passes take two memrefs to be two buffers.
@@ -147,18 +177,17 @@ bool has_views(const Module& module) {
 }
 
 void apply_registered_pass(Scheduler& scheduler, const Step& step) {
-    std::string pass = step.word("name");
-    std::ranges::replace(pass, '_', '-');
-    if (pass.starts_with("convert-linalg") || pass.starts_with("scf-forall") || pass.starts_with("buffer")) {
-        require_buffers(scheduler);
-    }
+    const auto passes = mlir_passes();
+    const MlirRewrite& pass = *find_named(passes, step.word("name"));
+    std::string name(pass.name);
+    std::ranges::replace(name, '_', '-');
+    if (pass.level >= MlirLevel::Buffers) require_buffers(scheduler);
     on_function(scheduler, [&](TransformOps& ops, const std::string& function) {
-        if (pass.starts_with("affine-loop") || pass == "affine-parallelize" || pass == "affine-scalrep") {
-            require_buffers(scheduler);
-            scheduler.require(!has_views(scheduler.module()), "affine.aliased-views",
-                              "the pass takes two views of one buffer to be independent");
-        }
-        ops.call(fmt::format("apply_registered_pass \"{}\"{} to {}", pass, pass_options(scheduler, step), function), 1);
+        scheduler.require(pass.level != MlirLevel::AffineLoops || !has_views(scheduler.module()),
+                          "affine.aliased-views", "the pass takes two views of one buffer to be independent");
+        ops.call(
+            fmt::format("apply_registered_pass \"{}\"{} to {}", name, pass_options(scheduler, pass, step), function),
+            1);
     });
 }
 
@@ -193,6 +222,10 @@ std::vector<StepEntry> rewrite_steps() {
         {"mlir.vectorize_children_and_apply_patterns", apply_vectorize_children},
         {"mlir.bufferize", apply_bufferize},
         {"mlir.hoist_redundant_vector_transfers", apply_hoist_transfers},
+        {"mlir.eliminate_empty_tensors", apply_eliminate_empty},
+        {"mlir.insert_slice_to_copy", apply_insert_to_copy},
+        {"mlir.erase_dead_alloc_and_stores", apply_erase_dead_stores},
+        {"mlir.multibuffer", apply_multibuffer},
         {"mlir.apply_patterns", apply_patterns},
         {"mlir.apply_registered_pass", apply_registered_pass},
     };

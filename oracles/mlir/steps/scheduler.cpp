@@ -46,6 +46,12 @@ std::string TransformOps::match(std::string_view tag) {
     return call(fmt::format("structured.match attributes {{{}}} in %root", tag), 1).front();
 }
 
+std::string TransformOps::match_all(std::string_view op_name) {
+    const std::string function = match(kernel_tag);
+    return typed(fmt::format(R"(structured.match ops{{["{0}"]}} in {1} : ({2}) -> !transform.op<"{0}">)", op_name,
+                             function, any_op));
+}
+
 std::vector<std::string> TransformOps::call(std::string_view op, std::size_t results,
                                             const std::vector<std::string_view>& operands) {
     std::vector<std::string> handles;

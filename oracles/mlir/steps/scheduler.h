@@ -42,6 +42,8 @@ public:
 
     // A handle to the ops with this tag.
     std::string match(std::string_view tag);
+    // A handle, of that op's type, to all of the function's ops with this name.
+    std::string match_all(std::string_view op_name);
     // `op` is the text from the op's name to its attributes. Each operand is a handle to ops of that name, or to any.
     std::vector<std::string> call(std::string_view op, std::size_t results,
                                   const std::vector<std::string_view>& operands = {""});
