@@ -4,6 +4,7 @@
 #include <array>
 
 #include "fuzz/draws/common.h"
+#include "ir/names.h"
 #include "ir/steps/mlir_rewrites.h"
 
 namespace loopsmith {
@@ -23,7 +24,8 @@ bool stage_had(const Draw& draw, Words steps) {
 }
 
 bool has_vectors(const Draw& draw) {
-    return any_had(draw, {"vectorize", "mlir.vectorize_operand", "mlir.vectorize_children_and_apply_patterns"});
+    return any_had(
+        draw, {"vectorize", "mlir.vectorize", "mlir.vectorize_operand", "mlir.vectorize_children_and_apply_patterns"});
 }
 
 const Words padding_steps = {"pad", "pad_einsum", "mlir.pad_tiling_interface"};
@@ -223,6 +225,20 @@ void draw_vectorize(Draw& draw, const StepSpec& spec) {
     if (loop != nullptr) draw.add({stage.name, &spec, {loop->name}});
 }
 
+void draw_vector_sizes(Draw& draw, const StepSpec& spec) {
+    const OutlineStage& stage = draw.stage();
+    Integers sizes;
+    for (const OutlineLoop& iterator : stage.iterators) {
+        std::int64_t extent = 12;
+        for (const OutlineLoop& loop : stage.loops) {
+            if (has_item(loop.drives, iterator.name)) extent = loop.extent.value_or(extent);
+        }
+        sizes.push_back(std::max<std::int64_t>(extent, 1) +
+                        (draw.random().percent(50) ? draw.random().between(1, 3) : 0));
+    }
+    draw.add({stage.name, &spec, {sizes.empty() || draw.random().percent(20) ? Arg() : Arg(sizes)}});
+}
+
 void draw_on_tile_loop(Draw& draw, const StepSpec& spec) {
     const OutlineStage& stage = draw.stage();
     const bool any_loop = draw.random().percent(25);
@@ -253,7 +269,8 @@ bool review(Draw& draw, Step& step) {
     const OutlineStage& stage = *draw.outline().find_stage(step.stage);
     const bool needs_op =
         !step.name().starts_with("mlir.") || (!step.args.empty() && step.spec->params[0].per == Per::Iterator);
-    return !needs_op || step.name() == "unroll" || step.name() == "fuse" || !has_had(draw, stage, "vectorize");
+    return !needs_op || step.name() == "unroll" || step.name() == "fuse" ||
+           (!has_had(draw, stage, "vectorize") && !has_had(draw, stage, "mlir.vectorize"));
 }
 
 void finish_on_loops(Draw& draw) {
@@ -299,6 +316,7 @@ void finish(Draw& draw) {
 TargetDraws mlir_draws() {
     TargetDraws draws{.steps = {{"reorder", draw_reorder},
                                 {"vectorize", draw_vectorize},
+                                {"mlir.vectorize", draw_vector_sizes},
                                 {"pad", draw_pad},
                                 {"mlir.tile_using_forall", draw_spatial_tiles},
                                 {"mlir.fuse", draw_spatial_tiles},

@@ -56,12 +56,12 @@ constexpr MlirRewrite pattern_sets[] = {
 };
 
 constexpr MlirStrategy strategies[] = {
-    {"dot", "lower_contraction", "lowering_strategy = dot"},
-    {"parallelarith", "lower_contraction", "lowering_strategy = parallelarith"},
-    {"innerreduction", "lower_multi_reduction", "lowering_strategy = innerreduction"},
-    {"shuffle_1d", "lower_transpose", "lowering_strategy = shuffle_1d"},
-    {"vector_transfer", "split_transfer_full_partial", R"(split_transfer_strategy = "vector-transfer")"},
-    {"full_unroll", "transfer_to_scf", "full_unroll = true"},
+    {"dot", "lower_contraction", "lowering_strategy = dot", 0},
+    {"parallelarith", "lower_contraction", "lowering_strategy = parallelarith", 3},
+    {"innerreduction", "lower_multi_reduction", "lowering_strategy = innerreduction", 1},
+    {"shuffle_1d", "lower_transpose", "lowering_strategy = shuffle_1d", 2},
+    {"vector_transfer", "split_transfer_full_partial", R"(split_transfer_strategy = "vector-transfer")", 1},
+    {"full_unroll", "transfer_to_scf", "full_unroll = true", 1},
 };
 
 constexpr MlirRewrite passes[] = {

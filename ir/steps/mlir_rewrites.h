@@ -34,6 +34,7 @@ struct MlirStrategy {
     std::string_view name;
     std::string_view patterns;
     std::string_view text;
+    std::int64_t value;  // of the attribute that the text sets
 };
 
 // `transform.apply_patterns.DIALECT.NAME`, without the dialect.

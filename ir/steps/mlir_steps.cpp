@@ -66,6 +66,10 @@ std::vector<StepSpec> mlir_steps() {
         {"mlir.make_loop_independent",
          {{"tensor", Tensor}, {"loops", Integer}},
          "Widens the pad that makes this operand until it does not depend on that many loops."},
+        {"mlir.vectorize",
+         {{"sizes", Integers, optional, Per::Iterator}},
+         "Vectorizes the op with masks for these sizes, which no extent may exceed. With none, the extents must be "
+         "constant."},
         {"mlir.generalize", {}, "Rewrites a named op as a `linalg.generic`."},
         {"mlir.specialize", {}, "Rewrites a `linalg.generic` as a named op."},
         {"mlir.decompose", {}, "Drops a window dimension of extent 1 from a named convolution or pooling."},

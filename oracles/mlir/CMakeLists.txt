@@ -11,7 +11,7 @@ set(linked_sources api/module.cpp api/inspect.cpp api/jit.cpp)
 list(TRANSFORM linked_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 list(REMOVE_ITEM sources ${linked_sources})
 add_library(loopsmith_mlir OBJECT ${sources})
-target_link_libraries(loopsmith_mlir PUBLIC loopsmith_worker loopsmith_native PRIVATE absl::strings)
+target_link_libraries(loopsmith_mlir PUBLIC loopsmith_import loopsmith_worker loopsmith_native PRIVATE absl::strings)
 
 # MLIR's package defines its targets in the folder that finds it, so each MLIR gets a folder of its own.
 foreach(variable ${variables})

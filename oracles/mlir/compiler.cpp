@@ -96,7 +96,7 @@ void answer_export(Scheduler& scheduler, const Request& request, Reply& reply) {
     scheduler.before_action = [&] { rehearsal.stop_if_fatal(); };
     Reply ending;
     catch_end(ending, request.subject, [&] { apply_everything(scheduler); });
-    reply.source = write_reproducer(scheduler.script(), request.subject.program,
+    reply.source = write_reproducer(scheduler.script(), request.subject,
                                     ending.status == Verdict::Pass ? request.runs : std::vector<Run>());
 }
 

@@ -1,4 +1,11 @@
+#include <string_view>
+
 #include "oracles/mlir/compiler.h"
+#include "oracles/mlir/import/reader.h"
 #include "oracles/worker/serve.h"
 
-int main() { return loopsmith::serve(loopsmith::mlir_target::make_compiler); }
+int main(int count, char** arguments) {
+    using namespace loopsmith;
+    if (std::string_view(arguments[count - 1]) == import_flag) return serve_import(mlir_target::read_report);
+    return serve(mlir_target::make_compiler);
+}

@@ -1,8 +1,11 @@
 #include "oracles/mlir/reproducer.h"
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/str_replace.h>
 
 #include <algorithm>
+
+#include "ir/print.h"
 
 namespace loopsmith::mlir_target {
 namespace {
@@ -152,9 +155,24 @@ std::string write_harness(const Program& program, const std::vector<Run>& runs) 
     return text;
 }
 
+std::string case_comment(const Case& subject) {
+    std::string lines = to_string(Case{subject.program, subject.options, subject.steps});
+    lines.pop_back();
+    const std::string start = fmt::format("{} ", case_mark);
+    return absl::StrReplaceAll(start + absl::StrReplaceAll(lines, {{"\n", "\n" + start}}) + "\n\n", {{" \n", "\n"}});
+}
+
+// To lit and FileCheck, a tensor named RUN or CHECK would otherwise start a directive.
+std::string without_directives(std::string text) {
+    for (std::size_t colon = 3; (colon = text.find(':', colon)) != std::string::npos; ++colon) {
+        if (std::ranges::all_of(text.substr(colon - 3, 3), absl::ascii_isupper)) text.insert(colon++, " ");
+    }
+    return text;
+}
+
 }  // namespace
 
-std::string write_reproducer(const Script& script, const Program& program, const std::vector<Run>& runs) {
+std::string write_reproducer(const Script& script, const Case& subject, const std::vector<Run>& runs) {
     const Schedule schedule = write_schedule(script.actions);
     std::string text = fmt::format("// RUN: mlir-opt %s -pass-pipeline='builtin.module( \\\n// RUN:   {})'",
                                    fmt::join(schedule.passes, ", \\\n// RUN:   "));
@@ -163,7 +181,8 @@ std::string write_reproducer(const Script& script, const Program& program, const
             " \\\n// RUN: | mlir-runner -e main -entry-point-result=void -shared-libs=%mlir_c_runner_utils \\\n"
             "// RUN: | FileCheck %s";
     }
-    return text + "\n\n" + script.payload + schedule.sequences + (runs.empty() ? "" : write_harness(program, runs));
+    text += "\n\n" + without_directives(case_comment(subject) + script.payload) + schedule.sequences;
+    return runs.empty() ? text : text + write_harness(subject.program, runs);
 }
 
 }  // namespace loopsmith::mlir_target

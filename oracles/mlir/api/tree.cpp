@@ -53,6 +53,17 @@ std::vector<ValueId> Node::segment(std::size_t position) const {
     return {first, first + size};
 }
 
+std::vector<bool> kept_dimensions(const Integers& sizes, const Integers& shape) {
+    std::vector<bool> is_kept;
+    std::size_t next = 0;
+    for (const std::int64_t size : sizes) {
+        const bool has_spare = sizes.size() - is_kept.size() > shape.size() - next;
+        is_kept.push_back(!has_spare || size != 1 || (next < shape.size() && shape[next] == 1));
+        if (is_kept.back()) ++next;
+    }
+    return is_kept;
+}
+
 std::vector<const Node*> nodes_in(const Block& block) {
     std::vector<const Node*> found;
     collect(block, found);

@@ -98,6 +98,8 @@ struct Tree {
     [[nodiscard]] const ValueType& type(ValueId value) const { return values[value].type; }
 };
 
+// Which dimensions of a slice with these sizes are in a result of this shape, which may lack those of size 1.
+std::vector<bool> kept_dimensions(const Integers& sizes, const Integers& shape);
 // Every op in the block, at any depth, outer ones first.
 std::vector<const Node*> nodes_in(const Block& block);
 

@@ -174,13 +174,11 @@ View slice_of(Lifter& lifter, const Node& node, const View& whole, const Integer
     const Index offsets = lifter.mixed(node.integers("static_offsets"), node.segment(groups - 3));
     const Index sizes = lifter.mixed(stated_sizes, node.segment(groups - 2));
     const Index steps = lifter.mixed(node.integers("static_strides"), node.segment(groups - 1));
+    const std::vector<bool> is_kept = kept_dimensions(stated_sizes, part_shape);
     View part{whole.buffer, whole.stored, whole.offset};
     for (std::size_t dimension = 0; dimension < sizes.size(); ++dimension) {
         part.offset = part.offset + offsets[dimension] * whole.strides[dimension];
-        // The part may lack dimensions of size 1.
-        const std::size_t next = part.sizes.size();
-        const bool has_spare = sizes.size() - dimension > part_shape.size() - next;
-        if (has_spare && stated_sizes[dimension] == 1 && (next == part_shape.size() || part_shape[next] != 1)) continue;
+        if (!is_kept[dimension]) continue;
         part.sizes.push_back(sizes[dimension]);
         part.strides.push_back(steps[dimension] * whole.strides[dimension]);
     }

@@ -36,6 +36,19 @@ void apply_vectorize(Scheduler& scheduler, const Step& step) {
     vectorize(scheduler, model.tag, infers ? Integers() : sizes);
 }
 
+void apply_vectorize_with_sizes(Scheduler& scheduler, const Step& step) {
+    const StageModel& model = settled_stage(scheduler, step);
+    const Integers sizes = step.has("sizes") ? per_axis(scheduler, model, step.integers("sizes"), 1) : Integers();
+    Integers lanes;
+    for (const Axis& axis : model.axes) {
+        lanes.push_back(sizes.empty() ? axis.bound.value_or(1) : sizes[lanes.size()]);
+        scheduler.require(sizes.empty() || (axis.bound && std::max<std::int64_t>(*axis.bound, 1) <= lanes.back()),
+                          "vectorize.below-extent", "a vector size must not be below its iterator's extent");
+    }
+    check_lanes(lanes);
+    vectorize(scheduler, model.tag, sizes);
+}
+
 // For a transform whose last result is the op that stands for the stage. It keeps the iterators only if MLIR says so.
 void replace_op(Scheduler& scheduler, const Step& step, std::string_view suffix, std::size_t results = 1) {
     StageModel& model = settled_stage(scheduler, step);
@@ -212,6 +225,7 @@ void vectorize(Scheduler& scheduler, const std::string& tag, const Integers& siz
 std::vector<StepEntry> rewrite_steps() {
     return {
         {"vectorize", apply_vectorize},
+        {"mlir.vectorize", apply_vectorize_with_sizes},
         {"mlir.generalize", apply_replacement},
         {"mlir.specialize", apply_replacement},
         {"mlir.flatten_elementwise", apply_replacement},
