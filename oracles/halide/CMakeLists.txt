@@ -5,6 +5,9 @@ if(NOT installations)
     return()
 endif()
 
+# Lowering spends a fifth of its time in the system's allocator.
+find_package(mimalloc REQUIRED)
+
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(loopsmith_halide OBJECT ${sources})
 target_link_libraries(loopsmith_halide PUBLIC loopsmith_worker loopsmith_native)
@@ -21,7 +24,7 @@ foreach(installation ${installations})
     set(worker halide${release})
     add_executable(${worker} ${library_sources})
     target_include_directories(${worker} SYSTEM PRIVATE ${include})
-    target_link_libraries(${worker} PRIVATE loopsmith_halide ${library} ${CMAKE_DL_LIBS})
+    target_link_libraries(${worker} PRIVATE mimalloc absl::strings loopsmith_halide ${library} ${CMAKE_DL_LIBS})
     # Halide.h is slow to compile, and the time at run time goes to the library.
     target_compile_options(${worker} PRIVATE -O1)
     set_source_files_properties(library/interpreter.cpp PROPERTIES COMPILE_OPTIONS -O0)

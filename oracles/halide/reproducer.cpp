@@ -12,41 +12,33 @@ namespace {
 
 constexpr std::string_view harness = R"(#include "Halide.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
-#include <cstdlib>
 #include <cstring>
 
 using namespace Halide;
 
 int failures = 0;
 
-// Memory starts out as this byte, and has a margin of it on both sides.
-const int poison = 0x5b;
-const size_t margin = 4096;
+// The first two rounds put a page that faults after each buffer, then before it. The last checks Halide's own buffers.
+enum Round { GuardAfter, GuardBefore, CheckAllocations } current;
 
-void *allocate(JITUserContext *, size_t bytes) {
-    char *block = (char *)aligned_alloc(margin, (bytes / margin + 4) * margin);
-    memset(block, poison, bytes + 3 * margin);
-    memcpy(block, &bytes, sizeof bytes);
-    return block + 2 * margin;
-}
-
-void release(JITUserContext *, void *data) {
-    char *start = (char *)data, *block = start - 2 * margin, *end = start + *(size_t *)block;
-    if (std::count(start - margin, start, poison) + std::count(end, end + margin, poison) != 2 * margin) {
-        printf("A store landed beside a buffer\n");
-        failures++;
-    }
-    free(block);
+void *allocate(size_t bytes, size_t alignment) {
+    const size_t guard = 1 << 16, body = (bytes / guard + 1) * guard;
+    char *start = (char *)mmap(nullptr, body + 2 * guard, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) + guard;
+    mprotect(start, body, PROT_READ | PROT_WRITE);
+    memset(start, 0x5b, body);
+    return current == GuardAfter ? start + body - (bytes + alignment - 1) / alignment * alignment : start;
 }
 
 template<typename T>
 Buffer<T> buffer(const std::vector<int> &extents, const std::vector<T> &values = {}) {
     size_t count = 1;
     for (int extent : extents) count *= extent;
-    T *data = (T *)allocate(nullptr, count * sizeof(T));
+    T *data = (T *)allocate(count * sizeof(T), sizeof(T));
     std::copy(values.begin(), values.end(), data);
     return Buffer<T>(data, extents);
 }
@@ -57,21 +49,64 @@ void check(const char *name, Buffer<T> actual, const std::vector<T> &expected) {
         if (actual.data()[i] == expected[i]) continue;
         printf("Element %zu of %s is %.17g instead of %.17g\n", i, name, (double)actual.data()[i], (double)expected[i]);
         failures++;
-        break;
+        return;
     }
-    release(nullptr, actual.data());
 }
+
+// Moves each allocation to the heap, which starts out as garbage, and requires each access to stay inside it.
+class AllocationChecker : public Internal::IRMutator {
+    std::map<std::string, Expr> sizes;
+
+    template<typename Node>
+    auto padding(const Node *op, int) -> decltype(op->padding) { return op->padding; }
+    int padding(const void *, long) { return 0; }
+
+    template<typename Access>
+    Expr checked(const Access *op, const Expr &value) {
+        using namespace Internal;
+        if (!sizes.count(op->name)) return value;
+        Expr inside = !op->predicate || (op->index >= 0 && op->index < sizes[op->name]);
+        if (inside.type().is_vector()) inside = VectorReduce::make(VectorReduce::And, inside, 1);
+        Expr error = Call::make(Int(32), "halide_error_requirement_failed",
+                                {Expr("an access is outside its allocation"), Expr(op->name)}, Call::Extern);
+        return Call::make(value.type(), Call::require, {inside, value, error}, Call::Intrinsic);
+    }
+
+    using IRMutator::visit;
+
+    Internal::Stmt visit(const Internal::Allocate *op) override {
+        if (op->new_expr.defined()) return IRMutator::visit(op);
+        Expr size = op->type.lanes();
+        for (const Expr &extent : op->extents) size *= cast<int>(extent);
+        sizes[op->name] = size = max(size, 0) + padding(op, 0);
+        return Internal::Allocate::make(op->name, op->type, MemoryType::Heap, {size}, op->condition, mutate(op->body));
+    }
+
+    Expr visit(const Internal::Load *op) override { return checked(op, IRMutator::visit(op)); }
+
+    Internal::Stmt visit(const Internal::Store *op) override {
+        return Internal::Block::make(Internal::Evaluate::make(checked(op, 0)), IRMutator::visit(op));
+    }
+
+    // Halide recognises an atomic update by its form, so that stays as it is.
+    Internal::Stmt visit(const Internal::Atomic *op) override { return op; }
+};
 
 // Halide may turn down a schedule at run time, which is no failure.
 bool realize(Pipeline pipeline, std::vector<Buffer<>> outputs, const Target &target) {
+    if (current == CheckAllocations && pipeline.custom_lowering_passes().empty()) {
+        pipeline.add_custom_lowering_pass(new AllocationChecker);
+    }
     pipeline.compile_jit(target);
-    pipeline.jit_handlers().custom_malloc = allocate;
-    pipeline.jit_handlers().custom_free = release;
+    pipeline.jit_handlers().custom_malloc = [](JITUserContext *, size_t bytes) { return allocate(bytes + 8, 64); };
+    pipeline.jit_handlers().custom_free = [](JITUserContext *, void *) {};
     try {
         pipeline.realize(Realization(outputs), target);
         return true;
     } catch (const RuntimeError &error) {
-        printf("Refused: %s\n", error.what());
+        const bool outside = strstr(error.what(), "outside its allocation") != nullptr;
+        printf("%s%s\n", outside ? "" : "Refused: ", error.what());
+        failures += outside;
         return false;
     }
 }
@@ -81,7 +116,7 @@ std::string cells_of(const Buffer& buffer) {
     constexpr std::size_t per_line = 24;
     std::string source;
     for (std::size_t position = 0; position < buffer.cells.size(); ++position) {
-        if (position > 0) source += position % per_line == 0 ? ",\n            " : ", ";
+        if (position > 0) source += position % per_line == 0 ? ",\n                    " : ", ";
         source += cpp_constant(buffer.type, buffer.cells[position]);
     }
     return source;
@@ -93,13 +128,13 @@ std::string allocation(const Buffer& buffer) {
 }
 
 std::string run_source(const Program& program, const Run& run, std::span<const std::string> outputs) {
-    std::string source = fmt::format("    {{  // {}\n", run.label);
+    std::string source = fmt::format("        {{  // {}\n", run.label);
     for (std::size_t position = 0; position < run.sizes.size(); ++position) {
-        source +=
-            fmt::format("        {}.set({});\n", size_variable(program.sizes[position].name).name, run.sizes[position]);
+        source += fmt::format("            {}.set({});\n", size_variable(program.sizes[position].name).name,
+                              run.sizes[position]);
     }
     for (const Buffer& input : run.inputs) {
-        source += fmt::format("        {}.set({}, {{{}}}));\n", input_variable(input.name).name, allocation(input),
+        source += fmt::format("            {}.set({}, {{{}}}));\n", input_variable(input.name).name, allocation(input),
                               cells_of(input));
     }
     std::vector<std::string> results;
@@ -107,11 +142,11 @@ std::string run_source(const Program& program, const Run& run, std::span<const s
     for (const std::string& name : outputs) {
         const Buffer& output = *std::ranges::find(run.outputs, name, &Buffer::name);
         const std::string& result = results.emplace_back("result_" + name);
-        source += fmt::format("        auto {} = {});\n", result, allocation(output));
-        checks += fmt::format("            check<{}>(\"{}\", {}, {{{}}});\n", cpp_type(output.type), name, result,
+        source += fmt::format("            auto {} = {});\n", result, allocation(output));
+        checks += fmt::format("                check<{}>(\"{}\", {}, {{{}}});\n", cpp_type(output.type), name, result,
                               cells_of(output));
     }
-    return source + fmt::format("        if (realize(pipeline, {{{}}}, target)) {{\n{}        }}\n    }}\n",
+    return source + fmt::format("            if (realize(pipeline, {{{}}}, target)) {{\n{}            }}\n        }}\n",
                                 fmt::join(results, ", "), checks);
 }
 
@@ -125,11 +160,13 @@ std::string reproducer(const Request& request, const Script& script, std::span<c
         version);
     std::istringstream text(to_string(request.subject));
     for (std::string line; std::getline(text, line);) source += line.empty() ? "//\n" : "// " + line + "\n";
-    source += fmt::format("\n{}\nint main() {{\n{}\n", harness, to_source(script));
+    source += fmt::format("\n{}\nint main() {{\n    setbuf(stdout, nullptr);\n{}\n", harness, to_source(script));
     if (!script.empty() && script.back().variable == target_variable) {
+        source += "    for (Round round : {GuardAfter, GuardBefore, CheckAllocations}) {\n        current = round;\n";
         for (const Run& run : request.runs) source += run_source(request.subject.program, run, outputs);
+        source += "        if (failures > 0) return 1;\n    }\n";
     }
-    return source + "    if (failures == 0) printf(\"Success!\\n\");\n    return failures == 0 ? 0 : 1;\n}\n";
+    return source + "    printf(\"Success!\\n\");\n}\n";
 }
 
 }  // namespace loopsmith::halide

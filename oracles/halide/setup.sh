@@ -27,6 +27,7 @@ use_halide() {
     configure "-DLOOPSMITH_HALIDE_$name=$(dirname "$header");$library;$version"
 }
 
+need_packages libmimalloc-dev
 case ${release:=21} in
     14)
         need_packages libhalide14-0-dev

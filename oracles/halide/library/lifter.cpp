@@ -7,6 +7,7 @@
 #include <cmath>
 #include <functional>
 #include <limits>
+#include <sstream>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -207,21 +208,18 @@ private:
     }
 
     void append_provide(const H::Provide& provide, Body& body) {
-        IfThen guarded{.condition = expr(provide.predicate)};
         const bool tuple = provide.values.size() > 1;
         std::vector<Expr> values = exprs(provide.values);
         std::vector<Expr> site = exprs(provide.args);
         if (tuple) {
             if (atomic_) throw Unknown{"an atomic tuple"};
-            for (Expr& each : values) each = define(each, guarded.then_body);
-            for (Expr& each : site) each = define(each, guarded.then_body);
+            for (Expr& each : values) each = define(each, body);
+            for (Expr& each : site) each = define(each, body);
         }
         for (std::size_t part = 0; part < values.size(); ++part) {
             const std::string name = buffer(part_name(provide.name, part, tuple));
-            guarded.then_body.emplace_back(
-                Store{.buffer = name, .indices = indices(name, site), .value = values[part], .atomic = atomic_});
+            body.emplace_back(Store{name, indices(name, site), values[part], mask(provide.predicate), atomic_});
         }
-        body.emplace_back(std::move(guarded));
     }
 
     Expr element(const H::Call& call, Type type) {
@@ -265,12 +263,11 @@ private:
     }
 
     void append_store(const H::Store& store, Body& body) {
-        body.emplace_back(Store{.buffer = buffer(store.name),
-                                .indices = {expr(store.index)},
-                                .value = expr(store.value),
-                                .mask = H::is_const_one(store.predicate) ? Expr() : expr(store.predicate),
-                                .atomic = atomic_});
+        body.emplace_back(
+            Store{buffer(store.name), {expr(store.index)}, expr(store.value), mask(store.predicate), atomic_});
     }
+
+    Expr mask(const Halide::Expr& predicate) { return H::is_const_one(predicate) ? Expr() : expr(predicate); }
 
     static int padding_of(const auto& allocate) {
         if constexpr (requires { allocate.padding; }) {
@@ -532,6 +529,17 @@ private:
 };
 
 }  // namespace
+
+std::string essential_text(const H::Stmt& lowered) {
+    std::stringstream whole;
+    whole << lowered;
+    std::string text;
+    for (std::string line; std::getline(whole, line);) {
+        const auto in_line = [&](std::string_view word) { return line.contains(word); };
+        if (!in_line("_halide_buffer_") && std::ranges::none_of(calling_checks, in_line)) text += line + '\n';
+    }
+    return text;
+}
 
 Lifted lift_statement(const H::Stmt& lowered, const Program& program, const ExternalBuffers& buffers) {
     try {

@@ -1,4 +1,5 @@
 #include <Halide.h>
+#include <absl/strings/strip.h>
 #include <dlfcn.h>
 #include <sys/resource.h>
 
@@ -6,7 +7,6 @@
 #include <cstdlib>
 #include <iostream>
 #include <mutex>
-#include <sstream>
 
 #include "ir/error.h"
 #include "oracles/halide/library.h"
@@ -20,6 +20,10 @@ namespace {
 
 namespace H = Halide;
 
+std::string message_of(const H::Error& error) {
+    return std::string(absl::StripPrefix(absl::StripAsciiWhitespace(error.what()), "Error: "));
+}
+
 // In release 21 only the exception's type tells a user's error from an internal one.
 template <typename Action>
 auto translating_errors(Action action) {
@@ -27,9 +31,9 @@ auto translating_errors(Action action) {
         return action();
     } catch (const H::InternalError& error) {
         const std::string place = place_of_last_error();
-        throw Broke(place.empty() ? error.what() : "Internal error at " + place + "\n" + error.what());
+        throw Broke(place.empty() ? message_of(error) : "Internal error at " + place + ": " + message_of(error));
     } catch (const H::Error& error) {
-        throw Rejected(error.what());
+        throw Rejected(message_of(error));
     }
 }
 
@@ -112,7 +116,7 @@ public:
     void trace(const Program& program, std::span<const std::string> outputs, std::vector<Snapshot>& into) override {
         const ExternalBuffers buffers = buffers_of(program, outputs);
         const PassWatcher watcher([&](const std::string& pass, const H::Internal::Stmt& statement) {
-            std::string text = (std::ostringstream() << statement).str();
+            std::string text = essential_text(statement);
             if (!into.empty() && text == into.back().text) return;
             into.push_back({pass, std::move(text), lift_statement(statement, program, buffers).kernel});
         });
@@ -187,7 +191,7 @@ private:
         try {
             pipeline().realize(H::Realization(buffers), target());
         } catch (const H::Error& error) {
-            return {.verdict = Verdict::Refused, .rule = std::string(rule_run_time), .message = error.what()};
+            return {.verdict = Verdict::Refused, .rule = std::string(rule_run_time), .message = message_of(error)};
         }
         if (heap.overrun()) return {.verdict = Verdict::OutOfBounds, .message = "a store landed beside an allocation"};
         return {};
