@@ -53,7 +53,11 @@ std::string_view conversion(Scalar from, Scalar to) {
 class BodyWriter {
 public:
     BodyWriter(Function& function, const Structured& op, const std::vector<std::string>& arguments)
-        : function_(function), out_(function.out()), op_(op), arguments_(arguments) {}
+        : function_(function), out_(function.out()), op_(op), arguments_(arguments) {
+        for (const Dimension& dimension : op.dimensions) {
+            if (uses_iterator(op, dimension)) write_iterator(dimension);
+        }
+    }
 
     std::string value(const Expr& expr) {
         const Scalar type = expr->type.scalar;
@@ -116,11 +120,17 @@ private:
     std::string iterator_or_size(const Expr& expr) {
         const Dimension* dimension = find_named(op_.dimensions, expr->name);
         if (dimension == nullptr) return function_.size_value(expr);
-        const std::string position = out_.value("linalg.index {} : index", dimension - op_.dimensions.data());
-        if (dimension->tile == 0) return position;
-        const std::string within = out_.value("linalg.index {} : index", dimension->inner);
-        return out_.value("affine.apply affine_map<(d0, d1) -> (d0 * {} + d1)>({}, {})", dimension->tile, position,
-                          within);
+        return iterators_.at(dimension->name);
+    }
+
+    // `linalg.index` must stand directly in the body, and not in a branch.
+    void write_iterator(const Dimension& dimension) {
+        std::string& position = iterators_[dimension.name];
+        position = out_.value("linalg.index {} : index", &dimension - op_.dimensions.data());
+        if (dimension.tile == 0) return;
+        const std::string within = out_.value("linalg.index {} : index", dimension.inner);
+        position =
+            out_.value("affine.apply affine_map<(d0, d1) -> (d0 * {} + d1)>({}, {})", dimension.tile, position, within);
     }
 
     std::string element(const Expr& read) {
@@ -169,9 +179,19 @@ private:
     Writer& out_;
     const Structured& op_;
     const std::vector<std::string>& arguments_;
+    std::map<std::string, std::string> iterators_;
 };
 
 }  // namespace
+
+bool uses_iterator(const Structured& op, const Dimension& dimension) {
+    const auto uses = [&](const auto& self, const Expr& expr) -> bool {
+        if (expr->op == Op::Read && !has_item(op.extracted, expr)) return false;
+        return (expr->op == Op::Var && expr->name == dimension.name) ||
+               std::ranges::any_of(expr->args, [&](const Expr& arg) { return self(self, arg); });
+    };
+    return std::ranges::any_of(op.values, [&](const Expr& value) { return uses(uses, value); });
+}
 
 void write_body(Function& function, const Structured& op, const std::vector<std::string>& arguments) {
     BodyWriter writer(function, op, arguments);

@@ -163,10 +163,7 @@ private:
     }
 
     [[nodiscard]] bool uses_iterator_values() const {
-        const Expr without_reads = rewrite(op_.values[0], [](const Expr& node) {
-            return node->op == Op::Read ? constant(node->type.scalar, 0) : Expr();
-        });
-        return std::ranges::any_of(op_.dimensions, [&](auto& each) { return uses_variable(without_reads, each.name); });
+        return std::ranges::any_of(op_.dimensions, [&](auto& each) { return uses_iterator(op_, each); });
     }
 
     std::optional<TensorValue> map() {

@@ -39,6 +39,8 @@ Structured structure(Function& function, const Stage& stage, const std::vector<T
 std::vector<TensorValue> write_generic(Function& function, const Structured& op);
 std::optional<TensorValue> write_named(Function& function, const Stage& stage, Structured& op);
 
+// Whether the body needs the iterator as a value.
+bool uses_iterator(const Structured& op, const Dimension& dimension);
 // The ops of a body whose arguments have these names, one per input and then per result, up to its `linalg.yield`.
 void write_body(Function& function, const Structured& op, const std::vector<std::string>& arguments);
 // `ins(%a, %b : A, B) outs(%c : C)`
