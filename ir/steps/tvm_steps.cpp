@@ -178,7 +178,12 @@ std::vector<StepSpec> tvm_steps() {
 std::vector<OptionSpec> tvm_options() {
     return {
         {"tvm.index", {"i32", "i64"}, "The type of loops, shapes and sizes."},
-        {"tvm.unit_loops", {"keep", "drop"}, "Whether steps keep loops and iterators of extent 1."},
+        {"tvm.unit_loops", {"keep", "drop"}, "Whether a placed stage keeps its loops of extent 1."},
+        {"tvm.unit_iters", {"keep", "drop"}, "Whether loop steps keep the bindings of iterators of extent 1."},
+        {"tvm.insert", {"last", "first"}, "Which of the valid places in a loop's body a placed stage takes."},
+        {"tvm.consumer_blocks",
+         {"unset", "one"},
+         "Whether a cache is for the readers that TVM picks, or for one stage."},
         {"tvm.where",
          {"select", "branch"},
          "A `where` chooses between the term and the identity, or guards the store."},

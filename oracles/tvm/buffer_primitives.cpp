@@ -94,17 +94,25 @@ Argument iterator_map(const Application& app, FunctionRef<bool(const Value&)> wa
     return index_map(app, rank, mapped_indices(app.step, std::move(axes)));
 }
 
+// Who is to read the cache: this stage, or for a result its first consumer.
+Argument cache_readers(const Application& app, Region region) {
+    const auto consumers = app.outline.consumers(*app.outline.find_stage(app.step.stage));
+    if (app.subject.option("tvm.consumer_blocks") == "unset" || (region.is_write && consumers.empty())) {
+        return Argument::implied(array());
+    }
+    Argument readers(std::vector{region.is_write ? app.names.block(consumers.front()->name) : app.block()});
+    readers.text.insert(0, "consumer_blocks=");
+    return readers;
+}
+
 void cache(const Application& app, Region region) {
-    app.add_stage(app.method(), {app.block(), region.index, scope_of(app), Argument::implied(array())});
+    app.add_stage(app.method(), {app.block(), region.index, scope_of(app), cache_readers(app, region)});
     name_new_buffer(app, region.is_write);
 }
 
 void reindex_cache(const Application& app, Region region) {
-    const Value ranges = app.names.region_node(app.step.stage, region)["region"];
-    const Argument map = iterator_map(app, [&](const Value& iterator) {
-        return std::ranges::any_of(ranges.items(),
-                                   [&](const Value& range) { return mentions(range["min"], iterator); });
-    });
+    const Value access = app.names.region_node(app.step.stage, region);
+    const Argument map = iterator_map(app, [&](const Value& iterator) { return is_indexed_by(access, iterator); });
     app.add_stage(app.method(), {app.block(), region.index, scope_of(app), map});
     name_new_buffer(app, region.is_write);
 }

@@ -33,7 +33,7 @@ def schedule():
     return sch
 
 
-# Each run has its sizes, its inputs and the expected outputs.
+{ranges}# Each run has its sizes, its inputs and the expected outputs.
 RUNS = [
 {runs}]
 
@@ -118,6 +118,17 @@ std::string runs_text(const std::vector<Run>& runs) {
     return text;
 }
 
+// With these, `import` gives the inputs the same data again.
+std::string ranges_text(const Program& program) {
+    std::vector<std::string> entries;
+    for (const Tensor& tensor : program.tensors) {
+        if (!tensor.range) continue;
+        entries.push_back(fmt::format("\"{}\": ({}, {})", tensor.name, tensor.range->low, tensor.range->high));
+    }
+    if (entries.empty()) return {};
+    return fmt::format("# The inputs come from these inclusive ranges.\nRANGES = {{{}}}\n\n", fmt::join(entries, ", "));
+}
+
 // Without the imports, which TVM's printer writes as comments.
 std::string function_text(const Function& function) {
     std::string text = script_of(function.prim_func);
@@ -133,11 +144,11 @@ std::string export_script(const Request& request, const TargetInfo& info, const 
     if (llvm != "O0") targets += ", " + target_settings("O0").text;
     std::string schedule = "    " + schedule_script(request, info, function);
     schedule.pop_back();
-    return fmt::format(script_template, fmt::arg("version", info.version),
-                       fmt::arg("function", function_text(function)),
-                       fmt::arg("schedule", absl::StrReplaceAll(schedule, {{"\n", "\n    "}})),
-                       fmt::arg("runs", runs_text(request.runs)), fmt::arg("targets", targets),
-                       fmt::arg("config", pass_settings(request.subject).text));
+    return fmt::format(
+        script_template, fmt::arg("version", info.version), fmt::arg("function", function_text(function)),
+        fmt::arg("schedule", absl::StrReplaceAll(schedule, {{"\n", "\n    "}})),
+        fmt::arg("ranges", ranges_text(request.subject.program)), fmt::arg("runs", runs_text(request.runs)),
+        fmt::arg("targets", targets), fmt::arg("config", pass_settings(request.subject).text));
 }
 
 }  // namespace loopsmith::tvm

@@ -19,8 +19,10 @@ Value realize(const std::vector<Value>& bindings, const Value& block) {
 
 class FunctionBuilder {
 public:
-    explicit FunctionBuilder(const Case& subject)
-        : program_(subject.program), where_is_branch_(subject.option("tvm.where") == "branch") {
+    FunctionBuilder(const Case& subject, BlockNames given)
+        : program_(subject.program),
+          where_is_branch_(subject.option("tvm.where") == "branch"),
+          blocks_(std::move(given)) {
         globals_.index_type = subject.option("tvm.index") == "i64" ? Scalar::I64 : Scalar::I32;
     }
 
@@ -163,7 +165,7 @@ private:
     }
 
     void add(const Stage& stage) {
-        const std::string& name = blocks_[stage.name] = block_names_.claim(stage.name);
+        const std::string& name = blocks_.try_emplace(stage.name, block_names_.claim(stage.name)).first->second;
         if (stage.kind == StageKind::Map || stage.kind == StageKind::Update) {
             Nest nest = spatial_nest(stage);
             add_axes(nest, stage.reduce, ScanIter);
@@ -183,14 +185,14 @@ private:
     PythonNames names_;
     PythonNames block_names_;
     std::vector<Value> nests_;
-    std::map<std::string, std::string, std::less<>> blocks_;
+    BlockNames blocks_;
 };
 
 }  // namespace
 
-Function build_function(const Case& subject) {
+Function build_function(const Case& subject, BlockNames given) {
     try {
-        return FunctionBuilder(subject).build();
+        return FunctionBuilder(subject, std::move(given)).build();
     } catch (const Error& error) {
         // Its operators reject a few constants, such as a zero divisor in an arm that never runs.
         throw Unstatable(std::string("TVM cannot build this program: ") + error.what());

@@ -9,14 +9,17 @@
 
 namespace loopsmith::tvm {
 
+// By stage, the name of its block.
+using BlockNames = std::map<std::string, std::string, std::less<>>;
+
 // A program as TensorIR, before any step.
 struct Function {
     Value prim_func;  // takes the sizes, the inputs and the outputs, each in the program's order
-    std::map<std::string, Value, std::less<>> buffers;       // by tensor
-    std::map<std::string, std::string, std::less<>> blocks;  // by stage, the name of its block
+    std::map<std::string, Value, std::less<>> buffers;  // by tensor
+    BlockNames blocks;
 };
 
-// Throws Unstatable.
-Function build_function(const Case& subject);
+// A block is named after its stage, unless `given` names it. Throws Unstatable.
+Function build_function(const Case& subject, BlockNames given = {});
 
 }  // namespace loopsmith::tvm

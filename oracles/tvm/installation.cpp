@@ -27,17 +27,6 @@ fs::path cache_folder() {
     return (chosen.empty() ? fs::path(environment("HOME")) / ".cache" : fs::path(chosen)) / "loopsmith";
 }
 
-fs::path python_for(const std::string& which) {
-    const bool is_path = which.contains('/');
-    fs::path python = is_path ? fs::path(which) : cache_folder() / ("tvm-" + which);
-    if (!is_path || fs::is_directory(python)) python /= "bin/python";
-    if (fs::exists(python)) return python;
-    throw UserError(is_path ? fmt::format("there is no Python at {}", python.string())
-                            : fmt::format("TVM {0} is not installed in {1}. `./run targets --target tvm@{0}` installs "
-                                          "0.25 or 0.27, and tvm@PATH takes any Python that imports tvm",
-                                          which, cache_folder().string()));
-}
-
 // Changes whenever one of the files does.
 json stamps_of(const json& files) {
     json stamps = json::array();
@@ -64,7 +53,7 @@ json run_probe(const fs::path& python, const fs::path& probe) {
 // Importing TVM takes Python fifty times as long as loading its libraries takes us, and a campaign starts many
 // workers. So the answer is kept until one of the files behind it changes.
 json describe(const fs::path& python) {
-    const fs::path probe = fs::read_symlink("/proc/self/exe").parent_path() / "tvm_probe.py";
+    const fs::path probe = beside_worker("tvm_probe.py");
     const std::string key = fmt::format("{}\n{}\n{}\n{}", python.string(), probe.string(), environment("PYTHONPATH"),
                                         environment("TVM_LIBRARY_PATH"));
     const fs::path kept = cache_folder() / "tvm-probes" / fmt::format("{:x}.json", std::hash<std::string>()(key));
@@ -98,6 +87,19 @@ Pass make_pass(const json& recorded) {
 }
 
 }  // namespace
+
+std::string python_for(const std::string& which) {
+    const bool is_path = which.contains('/');
+    fs::path python = is_path ? fs::path(which) : cache_folder() / ("tvm-" + which);
+    if (!is_path || fs::is_directory(python)) python /= "bin/python";
+    if (fs::exists(python)) return python;
+    throw UserError(is_path ? fmt::format("there is no Python at {}", python.string())
+                            : fmt::format("TVM {0} is not installed in {1}. `./run targets --target tvm@{0}` installs "
+                                          "0.25 or 0.27, and tvm@PATH takes any Python that imports tvm",
+                                          which, cache_folder().string()));
+}
+
+std::string beside_worker(std::string_view name) { return fs::read_symlink("/proc/self/exe").parent_path() / name; }
 
 Installation load_installation(const std::string& which) {
     const json description = describe(python_for(which));

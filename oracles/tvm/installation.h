@@ -26,6 +26,11 @@ struct Installation {
 inline constexpr std::string_view pipeline_switches[] = {"tirx.disable_vectorize", "tirx.disable_storage_rewrite",
                                                          "tirx.disable_cse_tir"};
 
+// The Python that imports this TVM. Throws UserError if it is missing.
+std::string python_for(const std::string& which);
+// A file that is installed beside the worker.
+std::string beside_worker(std::string_view name);
+
 // Loads a TVM into this process. `which` is a release, or the path of a Python or of its virtual environment.
 // Throws UserError if that is missing or broken.
 Installation load_installation(const std::string& which);

@@ -86,9 +86,11 @@ void on_loop(const Application& app) { app.schedule.apply(app.method(), {app.loo
 void on_block(const Application& app) { app.schedule.apply(app.method(), {app.block()}); }
 
 void place(const Application& app) {
-    app.schedule.apply(app.method(),
-                       {app.block(), app.names.loop(app.step.word("stage"), app.step.word("v")),
-                        Argument::flag("preserve_unit_loops", app.keeps_unit_loops(), false), Argument::implied(-1)});
+    const bool keeps_unit_loops = app.subject.option("tvm.unit_loops") == "keep";
+    const Argument index =
+        app.subject.option("tvm.insert") == "last" ? Argument::implied(-1) : Argument(-2, "index=-2");
+    app.schedule.apply(app.method(), {app.block(), app.names.loop(app.step.word("stage"), app.step.word("v")),
+                                      Argument::flag("preserve_unit_loops", keeps_unit_loops, false), index});
 }
 
 void decompose(const Application& app) { app.add_stage(app.method(), {app.block(), app.loop()}); }

@@ -43,6 +43,11 @@ bool mentions(const Value& expr, const Value& variable) {
     });
 }
 
+bool is_indexed_by(const Value& region, const Value& variable) {
+    return std::ranges::any_of(region["region"].items(),
+                               [&](const Value& range) { return mentions(range["min"], variable); });
+}
+
 Names::Names(const Outline& outline, const Function& function, Schedule& schedule)
     : outline_(outline), schedule_(schedule), buffers_(function.buffers) {
     for (const auto& [stage, hint] : function.blocks) stages_[stage].hint = hint;
@@ -110,12 +115,17 @@ void Names::adopt_loops(const OutlineStage& stage, int depth) {
     }
 }
 
+Value Names::loop_variable(const std::string& stage, const std::string& name) {
+    adopt_loops(*outline_.find_stage(stage));
+    return stages_[stage].loops[name].variable;
+}
+
 Argument Names::loop(const std::string& stage, const std::string& name) {
     const OutlineStage& outlined = *outline_.find_stage(stage);
-    adopt_loops(outlined);
+    const Value variable = loop_variable(stage, name);
     auto& known = stages_[stage].loops;
     const std::vector<Value> loops = schedule_.loops_around(block(stage));
-    const auto wanted = position_of(loops, known[name].variable);
+    const auto wanted = position_of(loops, variable);
     if (wanted == loops.end()) skip_missing(fmt::format("in TVM, `{}` has no loop `{}`", stage, name));
     const Argument& handle = known[name].handle;
     if (!handle.value.is_none() && schedule_.statement(handle).same_as(*wanted)) return handle;

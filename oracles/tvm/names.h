@@ -34,6 +34,8 @@ public:
 
     Argument block(const std::string& stage);
     Argument loop(const std::string& stage, const std::string& name);
+    // The variable of that loop, or None.
+    Value loop_variable(const std::string& stage, const std::string& name);
     // The stage's SBlock.
     Value node(const std::string& stage) { return schedule_.statement(block(stage)); }
     // Reads come first, unless the outline says that the stage writes the tensor.
@@ -75,5 +77,7 @@ private:
 
 // Whether an index expression mentions this variable.
 bool mentions(const Value& expr, const Value& variable);
+// Whether the place of one of a block's reads or writes depends on this variable.
+bool is_indexed_by(const Value& region, const Value& variable);
 
 }  // namespace loopsmith::tvm

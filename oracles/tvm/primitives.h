@@ -25,9 +25,8 @@ struct Application {
     [[nodiscard]] Argument block() const { return names.block(step.stage); }
     // The loop of the step's stage that this parameter names.
     [[nodiscard]] Argument loop(std::string_view param = "v") const { return names.loop(step.stage, step.word(param)); }
-    [[nodiscard]] bool keeps_unit_loops() const { return subject.option("tvm.unit_loops") == "keep"; }
     [[nodiscard]] Argument unit_iterators() const {
-        return Argument::flag("preserve_unit_iters", keeps_unit_loops(), true);
+        return Argument::flag("preserve_unit_iters", subject.option("tvm.unit_iters") == "keep", true);
     }
     // Calls the method, and gives the block that it returns to the stage that `new` names.
     void add_stage(std::string_view called, const std::vector<Argument>& arguments) const;

@@ -86,6 +86,11 @@ std::vector<Refusal> apply_steps(const Request& request, const TargetInfo& info,
                                  Schedule& schedule) {
     Outline outline(request.subject.program, Placement::ResetsLoops);
     Names names(outline, function, schedule);
+    return apply_more_steps(request, info, schedule, outline, names);
+}
+
+std::vector<Refusal> apply_more_steps(const Request& request, const TargetInfo& info, Schedule& schedule,
+                                      Outline& outline, Names& names) {
     const Duty duty = [&](const Outline& /*before*/, const Step& step) { return epilogue_is_bias(names, step); };
     return drive_steps(request, info, outline, {&duty, 1}, [&](const Step& step, int) -> std::optional<Refusal> {
         try {

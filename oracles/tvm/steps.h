@@ -5,6 +5,7 @@
 
 #include "oracles/protocol.h"
 #include "oracles/tvm/function.h"
+#include "oracles/tvm/names.h"
 #include "oracles/tvm/schedule.h"
 
 namespace loopsmith::tvm {
@@ -19,5 +20,8 @@ Schedule::Checks checks_for(const Case& subject);
 // fails in one.
 std::vector<Refusal> apply_steps(const Request& request, const TargetInfo& info, const Function& function,
                                  Schedule& schedule);
+// The same, after earlier steps that left this outline and these names.
+std::vector<Refusal> apply_more_steps(const Request& request, const TargetInfo& info, Schedule& schedule,
+                                      Outline& outline, Names& names);
 
 }  // namespace loopsmith::tvm

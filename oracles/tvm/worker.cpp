@@ -7,11 +7,13 @@
 #include <utility>
 
 #include "ir/error.h"
+#include "oracles/import/reader.h"
 #include "oracles/tvm/errors.h"
 #include "oracles/tvm/export.h"
 #include "oracles/tvm/expressions.h"
 #include "oracles/tvm/lift.h"
 #include "oracles/tvm/lowering.h"
+#include "oracles/tvm/mirror.h"
 #include "oracles/tvm/native.h"
 #include "oracles/tvm/nodes.h"
 #include "oracles/tvm/steps.h"
@@ -152,7 +154,11 @@ int main(int count, char** arguments) {
     // time.
     mallopt(M_TRIM_THRESHOLD, 64 << 20);
     mallopt(M_MMAP_THRESHOLD, 16 << 20);
-    const std::string which = count > 1 ? arguments[1] : tvm::default_release;
+    std::vector<std::string> words(arguments + 1, arguments + count);
+    const std::string mode = !words.empty() && words.back().starts_with("--") ? words.back() : "";
+    const std::string which = words.size() > (mode.empty() ? 0 : 1) ? words.front() : tvm::default_release;
+    if (mode == import_flag) return tvm::become_reader(which);
+    if (mode == tvm::mirror_flag) return tvm::serve_mirror([&] { return tvm::info_of(tvm::load_installation(which)); });
     // Only the kernel runs in a fork, so LLVM stays warm.
     return serve([&]() -> std::unique_ptr<Compiler> { return std::make_unique<tvm::Tvm>(which); }, Isolation::None);
 }
