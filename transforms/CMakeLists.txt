@@ -1,3 +1,3 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(loopsmith_transforms STATIC ${sources})
-target_link_libraries(loopsmith_transforms PUBLIC loopsmith_ir PRIVATE absl::hash)
+target_link_libraries(loopsmith_transforms PUBLIC loopsmith_ir PRIVATE absl::cleanup absl::flat_hash_map absl::hash)

@@ -18,7 +18,7 @@ Explanation explain(const Case& subject, const Waivers& waivers) {
         if (account.refusal) continue;
         std::ranges::copy_if(notes, std::back_inserter(account.notes),
                              [&](auto& note) { return !has_item(told, note); });
-        told = notes;
+        told.insert(told.end(), account.notes.begin(), account.notes.end());
         result.kernel = scheduler.kernel();
         std::string now = to_string(result.kernel.body);
         if (now != code) account.code = code = std::move(now);

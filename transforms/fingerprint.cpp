@@ -2,8 +2,6 @@
 
 #include <absl/hash/hash.h>
 
-#include <algorithm>
-
 namespace loopsmith::engine {
 namespace {
 
@@ -20,13 +18,11 @@ bool has_conditions(const BoundBlock& bound) {
 
 class Fingerprint {
 public:
-    explicit Fingerprint(const Plan& plan) : plan_(plan) {}
-
     void add(const Nest& nest, bool trimmed) {
         mix(nest.size());
         for (const Node& node : nest) {
             std::visit(Overloaded{
-                           [&](const Storage& storage) { add(storage); },
+                           [&](const Storage& storage) { add(storage.shape); },
                            [&](const std::unique_ptr<BoundBlock>& bound) { add(*bound, trimmed); },
                            [&](const std::unique_ptr<Loop>& loop) {
                                mix(loop->variable->hash, loop->extent->hash, loop->kind);
@@ -46,25 +42,17 @@ private:
         for (const Expr& expr : exprs) mix(expr->hash);
     }
 
-    void add(const Storage& storage) {
-        add(storage.shape);
-        const auto layout = std::ranges::find(plan_.layouts, storage.tensor, &Layout::tensor);
-        if (layout != plan_.layouts.end()) mix(layout->order, layout->tiles);
-    }
-
     void add(const BoundBlock& bound, bool trimmed) {
         add(bound.bindings);
         add(bound.block->body.values);
         mix(bound.guards.size(), trimmed && has_conditions(bound));
     }
-
-    const Plan& plan_;
 };
 
 }  // namespace
 
-std::uint64_t fingerprint(const Nest& nest, const Plan& plan) {
-    Fingerprint result(plan);
+std::uint64_t fingerprint(const Nest& nest) {
+    Fingerprint result;
     result.add(nest, false);
     return result.hash;
 }

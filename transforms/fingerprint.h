@@ -1,10 +1,10 @@
 #pragma once
 
-#include "transforms/plan.h"
+#include "transforms/judge.h"
 
 namespace loopsmith::engine {
 
 // Tells, without lowering, whether a step changed the code.
-std::uint64_t fingerprint(const Nest& nest, const Plan& plan);
+std::uint64_t fingerprint(const Nest& nest);
 
 }  // namespace loopsmith::engine

@@ -53,6 +53,7 @@ struct Branch {
 
     // A private copy of the leaf.
     Leaf& edit();
+    bool operator==(const Branch&) const = default;
 };
 
 Branch around(Branch inner, Expr variable, LoopKind kind = LoopKind::Serial);
@@ -79,6 +80,7 @@ struct Unit {
     [[nodiscard]] const Leaf& first_leaf() const;
     // Whether all of it writes the same tensors.
     [[nodiscard]] bool is_unmerged() const;
+    bool operator==(const Unit&) const = default;
 };
 
 struct Layout {
@@ -86,6 +88,7 @@ struct Layout {
     std::vector<std::int64_t> order;
     std::vector<std::int64_t> tiles;
     Expr fill;
+    bool operator==(const Layout&) const = default;
 };
 
 enum class Side : std::uint8_t { Before, After };

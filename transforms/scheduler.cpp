@@ -1,32 +1,38 @@
 #include "transforms/scheduler.h"
 
-#include "ir/error.h"
+#include <absl/cleanup/cleanup.h>
+
+#include <algorithm>
+
 #include "transforms/engine.h"
 #include "transforms/fingerprint.h"
 #include "transforms/lower/lower.h"
-#include "transforms/resolve/resolve.h"
 #include "transforms/steps/steps.h"
 #include "transforms/verify.h"
 
 namespace loopsmith::engine {
 namespace {
 
+// What a step may change.
+enum class Reach : std::uint8_t { Plan, OwnUnit };
+
 struct Implementation {
     std::string_view name;
     void (*apply)(Editor&);
+    Reach reach = Reach::Plan;
 };
 
 constexpr auto implementations = std::to_array<Implementation>({
-    {"split", steps::split},
-    {"fuse", steps::fuse},
-    {"reorder", steps::reorder},
-    {"reverse", steps::reverse},
-    {"partition", steps::partition},
+    {"split", steps::split, Reach::OwnUnit},
+    {"fuse", steps::fuse, Reach::OwnUnit},
+    {"reorder", steps::reorder, Reach::OwnUnit},
+    {"reverse", steps::reverse, Reach::OwnUnit},
+    {"partition", steps::partition, Reach::OwnUnit},
     {"merge", steps::merge},
-    {"unroll", steps::unroll},
-    {"vectorize", steps::vectorize},
-    {"parallel", steps::parallel},
-    {"trim_guards", steps::trim_guards},
+    {"unroll", steps::unroll, Reach::OwnUnit},
+    {"vectorize", steps::vectorize, Reach::OwnUnit},
+    {"parallel", steps::parallel, Reach::OwnUnit},
+    {"trim_guards", steps::trim_guards, Reach::OwnUnit},
     {"compute_at", steps::compute_at},
     {"reverse_compute_at", steps::reverse_compute_at},
     {"store_at", steps::store_at},
@@ -35,11 +41,11 @@ constexpr auto implementations = std::to_array<Implementation>({
     {"cache_read", steps::cache_read},
     {"cache_write", steps::cache_write},
     {"rfactor", steps::rfactor},
-    {"decompose_reduction", steps::decompose_reduction},
-    {"decompose_padding", steps::decompose_padding},
+    {"decompose_reduction", steps::decompose_reduction, Reach::OwnUnit},
+    {"decompose_padding", steps::decompose_padding, Reach::OwnUnit},
     {"transform_layout", steps::transform_layout},
     {"pad_einsum", steps::pad_einsum},
-    {"pad", steps::pad},
+    {"pad", steps::pad, Reach::OwnUnit},
     {"pack", steps::pack},
 });
 
@@ -49,8 +55,7 @@ constexpr auto implementations = std::to_array<Implementation>({
 Scheduler::Scheduler(const Program& program, const Waivers& waivers, std::vector<std::string>* notes)
     : verifies_(waivers.empty()), judge_(waivers, program.sizes), outline_(program), plan_(program) {
     judge_.notes = notes;
-    nest_ = resolve(plan_, judge_);
-    fingerprint_ = fingerprint(nest_, plan_);
+    for (Group& group : groups_of(plan_, judge_)) parts_.push_back(resolved(plan_, std::move(group)));
 }
 
 std::optional<Refusal> Scheduler::apply(const Step& step, int position) {
@@ -63,8 +68,12 @@ std::optional<Refusal> Scheduler::apply(const Step& step, int position) {
     }
     const std::size_t earlier_checks = judge_.checks.size();
     judge_.step = position;
+    judge_.spend(plan_.units.size() / 16);
     try {
-        try_step(step);
+        const Implementation& implementation = *find_named(implementations, step.name());
+        const bool changed = implementation.reach == Reach::OwnUnit ? edit_unit(step, implementation.apply)
+                                                                    : edit_plan(step, implementation.apply);
+        if (changed) ++steps_changed_;
     } catch (Refused& refused) {
         judge_.checks.resize(earlier_checks);
         return Refusal{position, std::string(refused.rule.name()), std::move(refused.message)};
@@ -73,20 +82,60 @@ std::optional<Refusal> Scheduler::apply(const Step& step, int position) {
     return std::nullopt;
 }
 
-void Scheduler::try_step(const Step& step) {
-    Plan plan = plan_;
-    Editor editor{plan, judge_, step, StagePath(plan, step.stage)};
-    find_named(implementations, step.name())->apply(editor);
-    Nest nest = resolve(plan, judge_);
-    if (verifies_) verify(nest, *plan.program, judge_.sizes);
-
-    plan_ = std::move(plan);
-    nest_ = std::move(nest);
-    const std::uint64_t now = fingerprint(nest_, plan_);
-    if (std::exchange(fingerprint_, now) != now) ++steps_changed_;
+Scheduler::Part Scheduler::resolved(const Plan& plan, Group group) {
+    auto code = std::make_shared<const Resolved>(resolve(plan, group, judge_));
+    if (verifies_) verify(code->storage, code->nest, *plan.program, judge_.sizes);
+    const std::uint64_t hash = fingerprint(code->nest);
+    return {std::move(group), std::move(code), hash};
 }
 
-Kernel Scheduler::kernel() { return lower(nest_, plan_, judge_); }
+bool Scheduler::edit_unit(const Step& step, void (*apply)(Editor&)) {
+    Editor editor{plan_, judge_, step, StagePath(plan_, step.stage)};
+    Unit& unit = editor.own.unit();
+    Part& part = *std::ranges::find_if(parts_, [&](const Part& each) {
+        return std::ranges::find(each.group.members, plan_.position(unit), &Group::Member::position) !=
+               each.group.members.end();
+    });
+    Branch before = unit.top;
+    absl::Cleanup undo = [&] { unit.top = std::move(before); };
+    apply(editor);
+    Part next = resolved(plan_, part.group);
+    std::move(undo).Cancel();
+    return std::exchange(part, std::move(next)).fingerprint != part.fingerprint;
+}
+
+bool Scheduler::edit_plan(const Step& step, void (*apply)(Editor&)) {
+    Plan plan = plan_;
+    Editor editor{plan, judge_, step, StagePath(plan, step.stage)};
+    apply(editor);
+
+    // Groups are known by their last unit.
+    std::vector<const Part*> old_parts(plan.next_id);
+    std::uint64_t difference = 0;
+    for (const Part& part : parts_) {
+        old_parts[plan_.units[part.group.members.back().position].id] = &part;
+        difference -= part.fingerprint;
+    }
+    std::vector<Part> parts;
+    parts.reserve(parts_.size() + 1);
+    for (Group& group : groups_of(plan, judge_)) {
+        const Part* old = old_parts[plan.units[group.members.back().position].id];
+        const bool is_kept = old != nullptr && is_same(old->group, plan_, group, plan);
+        parts.push_back(is_kept ? Part{std::move(group), old->code, old->fingerprint}
+                                : resolved(plan, std::move(group)));
+        difference += parts.back().fingerprint;
+    }
+    const bool changed = difference != 0 || plan.layouts != plan_.layouts;
+    plan_ = std::move(plan);
+    parts_ = std::move(parts);
+    return changed;
+}
+
+Kernel Scheduler::kernel() {
+    std::vector<const Resolved*> code;
+    for (const Part& part : parts_) code.push_back(part.code.get());
+    return lower(code, plan_, judge_);
+}
 
 }  // namespace loopsmith::engine
 

@@ -5,9 +5,11 @@
 #include <vector>
 
 #include "ir/outline.h"
-#include "transforms/plan.h"
+#include "transforms/resolve/resolve.h"
 
 namespace loopsmith::engine {
+
+struct Editor;
 
 // Takes a program through its steps. A step that is refused leaves no trace.
 class Scheduler {
@@ -21,14 +23,22 @@ public:
     Kernel kernel();
 
 private:
-    void try_step(const Step& step);
+    struct Part {
+        Group group;
+        std::shared_ptr<const Resolved> code;
+        std::uint64_t fingerprint;
+    };
+
+    Part resolved(const Plan& plan, Group group);
+    // These return whether the code changed.
+    bool edit_unit(const Step& step, void (*apply)(Editor&));
+    bool edit_plan(const Step& step, void (*apply)(Editor&));
 
     bool verifies_;
     Judge judge_;
     Outline outline_;
     Plan plan_;
-    Nest nest_;
-    std::uint64_t fingerprint_ = 0;
+    std::vector<Part> parts_;
     int steps_changed_ = 0;
 };
 

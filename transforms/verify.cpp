@@ -28,7 +28,8 @@ class Verifier {
 public:
     Verifier(const Program& program, const Scope& sizes) : program_(program), sizes_(sizes) {}
 
-    void run(const Nest& nest) {
+    void run(const Nest& storage, const Nest& nest) {
+        for (const Node& node : storage) stored_.push_back(&std::get<Storage>(node));
         check_nest(nest, 1);
         for (const Coverage& coverage : coverages_) check_coverage(coverage);
     }
@@ -99,10 +100,6 @@ private:
                                      [&](auto& region) { return region.index == index && region.tensor == tensor; })) {
                 reject(block, fmt::format("its regions miss an access to `{}`", tensor));
             }
-            if (std::ranges::any_of(stored_, [&](const Storage* each) { return each->tensor == tensor; })) return;
-            const Tensor* declared = program_.find_tensor(tensor);
-            if (declared == nullptr || declared->role == Role::Temp)
-                reject(block, fmt::format("`{}` has no storage there", tensor));
         };
         const auto check_reads = [&](const Expr& expr) {
             visit(expr, [&](const Expr& node) {
@@ -113,7 +110,13 @@ private:
         check_reads(stage.where);
         std::ranges::for_each(stage.index, check_reads);
         std::ranges::for_each(stage.values, check_reads);
-        for (const std::string& tensor : stage.tensors) check(block.writes, tensor, stage.index);
+        for (const std::string& tensor : stage.tensors) {
+            check(block.writes, tensor, stage.index);
+            if (std::ranges::any_of(stored_, [&](const Storage* each) { return each->tensor == tensor; })) continue;
+            const Tensor* declared = program_.find_tensor(tensor);
+            if (declared == nullptr || declared->role == Role::Temp)
+                reject(block, fmt::format("`{}` has no storage there", tensor));
+        }
     }
 
     static void check_coverage(const Coverage& coverage) {
@@ -142,6 +145,8 @@ private:
 
 }  // namespace
 
-void verify(const Nest& nest, const Program& program, const Scope& sizes) { Verifier(program, sizes).run(nest); }
+void verify(const Nest& storage, const Nest& nest, const Program& program, const Scope& sizes) {
+    Verifier(program, sizes).run(storage, nest);
+}
 
 }  // namespace loopsmith::engine

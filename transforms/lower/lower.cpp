@@ -22,7 +22,6 @@ public:
     Lowerer(const Plan& plan, Judge& judge) : plan_(plan), judge_(judge), buffers_(plan, judge) {}
 
     void lower(const Nest& nest, const Scope& scope, Body& body) {
-        const std::size_t outer_storage = buffers_.open_count();
         for (const Node& node : nest) {
             std::visit(Overloaded{
                            [&](const Storage& storage) { buffers_.open(storage, scope, body); },
@@ -33,7 +32,6 @@ public:
                        },
                        node);
         }
-        buffers_.close(outer_storage);
     }
 
 private:
@@ -53,7 +51,9 @@ private:
             return lower_loop(loop, {simplify(larger(values.low, resume), scope), values.high}, scope, body);
         }
         For lowered{loop.variable->name, values.low, trips, loop.kind};
+        const std::size_t outer_storage = buffers_.open_count();
         lower(loop.body, inner, lowered.body);
+        buffers_.close(outer_storage);
         if (!does_nothing(lowered.body)) body.emplace_back(std::move(lowered));
     }
 
@@ -128,9 +128,11 @@ private:
 
 }  // namespace
 
-Kernel lower(const Nest& nest, const Plan& plan, Judge& judge) {
+Kernel lower(std::span<const Resolved* const> groups, const Plan& plan, Judge& judge) {
     Kernel kernel{{judge.checks.begin(), judge.checks.end()}};
-    Lowerer(plan, judge).lower(nest, judge.sizes, kernel.body);
+    Lowerer lowerer(plan, judge);
+    for (const Resolved* group : groups) lowerer.lower(group->storage, judge.sizes, kernel.body);
+    for (const Resolved* group : groups) lowerer.lower(group->nest, judge.sizes, kernel.body);
     return kernel;
 }
 

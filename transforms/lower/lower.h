@@ -1,10 +1,10 @@
 #pragma once
 
-#include "transforms/plan.h"
+#include "transforms/resolve/resolve.h"
 
 namespace loopsmith::engine {
 
-// The statements of a resolved nest, after the judge's run-time checks.
-Kernel lower(const Nest& nest, const Plan& plan, Judge& judge);
+// The statements of resolved groups, after the judge's run-time checks.
+Kernel lower(std::span<const Resolved* const> groups, const Plan& plan, Judge& judge);
 
 }  // namespace loopsmith::engine

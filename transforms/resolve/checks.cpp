@@ -135,6 +135,16 @@ void object_to_dependence(const Resolution& state, const Visit& writer, const Vi
 
 }  // namespace
 
+void refuse_place(const Unit& unit) {
+    if (unit.computed == Computed::AtProducer) {
+        refuse("reverse_compute_at.form",
+               "`{}` can follow only a producer that is at root; use compute_at on the producer instead",
+               unit.first_leaf().stage);
+    }
+    refuse("compute_at.no-consumer", "nothing inside that loop reads `{}`; name a loop of one of its consumers",
+           unit.first_leaf().block->writes.front().tensor);
+}
+
 void check_loop(const Resolution& state, const Level& level, std::span<const Visit* const> visits) {
     const Loop& loop = *level.loop;
     const Scope& scope = level.outer->scope;
@@ -186,8 +196,7 @@ void check_relations(Resolution& state, const Visit& visit) {
 }
 
 void check_dependences(Resolution& state) {
-    const auto stands_alone = [](const Unit& unit) { return unit.computed == Computed::AtRoot && unit.is_unmerged(); };
-    if (std::ranges::all_of(state.plan.units, stands_alone)) return;
+    if (state.group.members.size() == 1 && state.plan.units[state.group.members.front().position].is_unmerged()) return;
     std::vector<const BoundBlock*> order;
     each_block(state.nest, [&](const BoundBlock& bound) { order.push_back(&bound); });
     const auto place = [&](const Visit& visit) { return std::ranges::find(order, visit.bound); };

@@ -46,27 +46,31 @@ Interval within(const Interval& wanted, const Interval& whole, const Scope& scop
 
 class Resolver {
 public:
-    Resolver(const Plan& plan, Judge& judge) : state_{plan, judge} {
+    Resolver(const Plan& plan, const Group& group, Judge& judge) : state_{plan, group, judge} {
         root_ = &state_.levels.emplace_back(Level{.nest = &state_.nest, .scope = judge.sizes});
     }
 
     // A region follows from the loops and regions of later units, or of the producer that hosts it.
-    Nest run() {
-        for (const Unit& unit : plan_.units) {
-            if (unit.computed == Computed::AtRoot) place_at_root(unit);
+    Resolved run() {
+        const std::vector<Group::Member>& members = state_.group.members;
+        for (const Group::Member& member : members) {
+            if (unit_of(member).computed == Computed::AtRoot) place_at_root(unit_of(member));
         }
-        for (const Unit& unit : plan_.units) {
-            if (unit.computed == Computed::AtProducer) place_at_producer(unit);
+        for (const Group::Member& member : members) {
+            if (unit_of(member).computed == Computed::AtProducer) place_at_producer(unit_of(member));
         }
-        for (auto unit = plan_.units.rbegin(); unit != plan_.units.rend(); ++unit) {
-            if (unit->computed == Computed::AtConsumer) place_at_consumer(*unit);
+        for (auto member = members.rbegin(); member != members.rend(); ++member) {
+            if (unit_of(*member).computed == Computed::AtConsumer)
+                place_at_consumer(unit_of(*member), member->is_read_outside);
         }
         check_dependences(state_);
         store_the_rest();
-        return std::move(state_.nest);
+        return {std::move(root_storage_), std::move(state_.nest)};
     }
 
 private:
+    [[nodiscard]] const Unit& unit_of(const Group::Member& member) const { return plan_.units[member.position]; }
+
     [[nodiscard]] std::vector<const Level*> sites_of(const Unit& unit) const {
         if (!unit.is_unmerged()) {
             refuse("merge.form", "`{}` is merged with another stage, so it stays at root", unit.first_leaf().stage);
@@ -99,7 +103,7 @@ private:
     void place_at_producer(const Unit& unit) {
         require_stored_outside(unit, unit.stored != Stored::AtLoop);
         const std::vector<const Level*> sites = sites_of(unit);
-        if (sites.empty()) refuse_form(unit, "its producer is not at root");
+        if (sites.empty()) refuse_place(unit);
         for (const Level* site : sites) {
             const Task task{ready_part(unit, *site)};
             judge_.note([&] {
@@ -171,12 +175,12 @@ private:
         return part;
     }
 
-    void place_at_consumer(const Unit& unit) {
+    void place_at_consumer(const Unit& unit, bool is_read_outside) {
         const Tensor& tensor = tensor_of(unit);
         const std::vector<const Level*> sites = sites_of(unit);
-        const bool stays_at_root = check_readers(unit, sites);
+        const bool stays_at_root = check_readers(unit, sites, is_read_outside);
         const std::vector<bool> free = free_dimensions(unit);
-        bool placed = false;
+
         std::vector<std::pair<const Level*, Box>> storage;
         std::optional<Window> window;
         for (const Level* site : sites) {
@@ -184,7 +188,7 @@ private:
             const bool may_slide = &store != site && sites.size() == 1 && !has_loose_tail(unit);
             const std::optional<Box> needed = needed_part(unit, *site, free, may_slide);
             if (!needed) continue;
-            placed = true;
+
             judge_.note(
                 [&] { return fmt::format("each {} reads {}{}", site->name(), tensor.name, box_text(*needed)); });
 
@@ -209,37 +213,44 @@ private:
                 storage.emplace_back(&store, std::move(box));
             }
         }
-        if (!placed) {
-            refuse("compute_at.no-consumer", "nothing inside that loop reads `{}`; name a loop of one of its consumers",
-                   tensor.name);
-        }
+
         for (const auto& [level, box] : storage) allocate(unit, *level, box);
     }
 
     // True if a waived rule leaves a reader outside the loop.
-    bool check_readers(const Unit& unit, const std::vector<const Level*>& sites) {
-        bool outside = false;
-        for (const Region& written : unit.first_leaf().block->writes) {
-            if (plan_.tensor(written.tensor).role == Role::Output) {
-                judge_.object("compute_at.output",
-                              "`{}` is an output, so all of it must be computed; use cache_write, "
-                              "or reverse_compute_at on its consumer",
-                              written.tensor);
-            }
-            const auto is_outside = [&](const Visit& visit) {
-                return visit.block().reads_tensor(written.tensor) &&
-                       std::ranges::none_of(sites, [&](const Level* site) { return site->encloses(*visit.level); });
-            };
-            const auto reader = std::ranges::find_if(state_.visits, is_outside);
-            judge_.spend(state_.visits.size() / 4);
-            if (sites.empty() || reader == state_.visits.end()) continue;
-            judge_.object("compute_at.other-consumer",
-                          "`{}` reads `{}` outside the loop {}; compute `{}` further out, "
-                          "or move that reader in first",
-                          reader->block().body.name, written.tensor, sites.front()->name(), written.tensor);
-            outside = true;
+    bool check_readers(const Unit& unit, const std::vector<const Level*>& sites, bool is_read_by_other_group) {
+        const Block& writer = *unit.first_leaf().block;
+        for (const Region& written : writer.writes) {
+            if (plan_.tensor(written.tensor).role != Role::Output) continue;
+            judge_.object("compute_at.output",
+                          "`{}` is an output, so all of it must be computed; use cache_write, "
+                          "or reverse_compute_at on its consumer",
+                          written.tensor);
         }
-        return outside;
+        bool is_read_inside = false;
+        const Unit* outsider = nullptr;
+        judge_.spend(state_.visits.size() / 4);
+        for (const Visit& visit : state_.visits) {
+            if (std::ranges::none_of(writer.writes,
+                                     [&](const Region& written) { return visit.block().reads_tensor(written.tensor); }))
+                continue;
+            const bool is_inside =
+                std::ranges::any_of(sites, [&](const Level* site) { return site->encloses(*visit.level); });
+            is_read_inside = is_read_inside || is_inside;
+            if (!is_inside) outsider = visit.unit;
+        }
+        if (!is_read_inside) refuse_place(unit);
+        for (const Unit& other : is_read_by_other_group ? std::span(plan_.units) : std::span<const Unit>()) {
+            const auto& members = state_.group.members;
+            const bool is_member =
+                std::ranges::find(members, plan_.position(other), &Group::Member::position) != members.end();
+            if (!is_member && other.reads_from(unit)) outsider = &other;
+        }
+        if (outsider == nullptr) return false;
+        judge_.object("compute_at.other-consumer",
+                      "`{}` reads `{}` outside the loop {}; compute it further out, or move that reader in first",
+                      outsider->first_leaf().stage, writer.writes.front().tensor, sites.front()->name());
+        return true;
     }
 
     const Level& storage_level(const Unit& unit, const Level& site) {
@@ -345,21 +356,19 @@ private:
         }
     }
 
-    // Every other temp that the nest touches lives at root.
+    // Every other temp that the group writes lives at root.
     void store_the_rest() {
-        Nest storage;
-        const auto store = [&](const Tensor& tensor) {
-            if (tensor.role != Role::Temp || has_item(stored_, &tensor)) return;
-            const auto touches = [&](const Unit& unit) { return unit.writes(tensor.name) || unit.reads(tensor.name); };
-            const auto unit = std::ranges::find_if(plan_.units, touches);
-            judge_.spend((unit - plan_.units.begin()) / 4);
-            if (unit == plan_.units.end()) return;
-            storage.emplace_back(
-                storage_for(tensor, *root_, written_part(*unit, tensor, whole_of(tensor), *root_, *root_)));
-        };
-        for (const Tensor& tensor : plan_.program->tensors) store(tensor);
-        for (const auto& tensor : plan_.temps) store(*tensor);
-        insert(state_.nest, state_.nest.begin(), std::move(storage));
+        for (const Group::Member& member : state_.group.members) {
+            each_leaf(unit_of(member).top, [&](const Leaf& leaf) {
+                for (const Region& written : leaf.block->writes) {
+                    const Tensor& tensor = plan_.tensor(written.tensor);
+                    if (tensor.role != Role::Temp || has_item(stored_, &tensor)) continue;
+                    stored_.push_back(&tensor);
+                    root_storage_.emplace_back(storage_for(
+                        tensor, *root_, written_part(unit_of(member), tensor, whole_of(tensor), *root_, *root_)));
+                }
+            });
+        }
     }
 
     Resolution state_;
@@ -367,10 +376,11 @@ private:
     Judge& judge_ = state_.judge;
     const Level* root_ = nullptr;
     std::vector<const Tensor*> stored_;
+    Nest root_storage_;
 };
 
 }  // namespace
 
-Nest resolve(const Plan& plan, Judge& judge) { return Resolver(plan, judge).run(); }
+Resolved resolve(const Plan& plan, const Group& group, Judge& judge) { return Resolver(plan, group, judge).run(); }
 
 }  // namespace loopsmith::engine

@@ -1,11 +1,16 @@
 #pragma once
 
-#include "transforms/plan.h"
+#include "transforms/resolve/groups.h"
 
 namespace loopsmith::engine {
 
-// Infers every region and extent, and builds the block nest. Throws Refused if the plan breaks a rule,
+struct Resolved {
+    Nest storage;  // what lives at root, where later groups read it
+    Nest nest;
+};
+
+// Infers the group's regions and extents, and builds its block nest. Throws Refused if it breaks a rule,
 // whichever step brought that about.
-Nest resolve(const Plan& plan, Judge& judge);
+Resolved resolve(const Plan& plan, const Group& group, Judge& judge);
 
 }  // namespace loopsmith::engine

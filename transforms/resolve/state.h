@@ -3,7 +3,7 @@
 #include <list>
 #include <vector>
 
-#include "transforms/plan.h"
+#include "transforms/resolve/groups.h"
 
 // What the parts of `resolve` share.
 namespace loopsmith::engine {
@@ -42,6 +42,7 @@ struct Visit {
 
 struct Resolution {
     const Plan& plan;
+    const Group& group;
     Judge& judge;
     Nest nest;
     // Lists, because these point at each other.
@@ -85,6 +86,8 @@ std::optional<Window> find_window(const Box& region, const std::vector<bool>& fr
                                   const Level& storage, const Judge& judge);
 
 // checks.cpp
+// Refuses a unit that is not at root, and that no loop can hold.
+[[noreturn]] void refuse_place(const Unit& unit);
 void check_loop(const Resolution& state, const Level& level, std::span<const Visit* const> visits);
 void check_relations(Resolution& state, const Visit& visit);
 void check_dependences(Resolution& state);

@@ -48,7 +48,9 @@ Stage folded(const Editor& edit, const Block& producer) {
     return stage;
 }
 
-void require_sole_reader(const Editor& edit, const Unit& producer) {
+// False if a waived rule leaves another reader.
+bool is_sole_reader(const Editor& edit, const Unit& producer) {
+    bool is_sole = true;
     for (const std::string& tensor : producer.first_leaf().block->body.tensors) {
         if (edit.plan.tensor(tensor).role == Role::Output) {
             edit.judge.object("reverse_compute_inline.other-consumer",
@@ -58,8 +60,10 @@ void require_sole_reader(const Editor& edit, const Unit& producer) {
             if (&other == &edit.own.unit() || !other.reads(tensor)) continue;
             edit.judge.object("reverse_compute_inline.other-consumer", "`{}` reads `{}` too; use reverse_compute_at",
                               other.first_leaf().stage, tensor);
+            is_sole = false;
         }
     }
+    return is_sole;
 }
 
 }  // namespace
@@ -84,7 +88,7 @@ void reverse_compute_inline(Editor& edit) {
         if (stage.values.size() > 1 || stage.body()->type != source->body.body()->type)
             refuse_form(edit, "changes the type");
     }
-    require_sole_reader(edit, producer);
+    const bool is_sole = is_sole_reader(edit, producer);
 
     // The result takes the producer's loops, and the consumer's place, where its other operands are ready.
     if (consumer.computed == Computed::AtProducer) {
@@ -94,7 +98,16 @@ void reverse_compute_inline(Editor& edit) {
     const BlockRef block = make_block(std::move(stage));
     edit_leaves(producer.top, [&](Leaf& leaf) { leaf.block = block; });
     std::swap(producer.top, consumer.top);
+    const std::size_t position = edit.plan.position(producer);
     edit.plan.remove(producer.id);
+    if (is_sole) return;
+    // The other readers still need a buffer, which nothing fills.
+    Stage unwritten = source->body;
+    unwritten.kind = StageKind::Map;
+    unwritten.where = boolean(false);
+    unwritten.values.clear();
+    for (const Expr& value : source->body.values) unwritten.values.push_back(literal(0, value->type.scalar));
+    edit.plan.insert(position, nest_of(unwritten.name + ".unwritten", make_block(unwritten)));
 }
 
 }  // namespace loopsmith::engine::steps
