@@ -25,7 +25,7 @@ bool mentions_domain(const Stage& stage) {
 
 class Definer {
 public:
-    Definer(const Program& program, Borders borders) : program_(program), borders_(borders) {}
+    Definer(const Program& program, Style style) : program_(program), style_(style) {}
 
     Definitions run() && {
         for (const Size& size : program_.sizes) {
@@ -61,7 +61,7 @@ private:
             handle.dimensions.push_back(handle.iterators[iterator.name] = var(iterator.name));
             handle.loops[iterator.name] = {var(iterator.name)};
         }
-        const Translator translate(program_, stage, handle.iterators, borders_);
+        const Translator translate(program_, stage, handle.iterators, style_);
         std::vector<Term> values;
         for (const Expr& value : stage.kind == StageKind::Map ? stage.values : std::vector{start_value(stage)}) {
             values.push_back(translate(value));
@@ -93,7 +93,7 @@ private:
         StageHandle handle = update_handle(stage, domain);
         std::map<std::string, Term> iterators;
         for (const auto& [name, loop] : handle.loops) iterators[name] = loop.variable;
-        Translator translate(program_, stage, std::move(iterators), borders_);
+        Translator translate(program_, stage, std::move(iterators), style_);
         const Term element = handle.func.element(
             stage.kind == StageKind::Update ? translate.indices(*program_.find_tensor(stage.tensor()), stage.index)
                                             : reversed(handle.dimensions));
@@ -126,7 +126,7 @@ private:
     void declare_domain(const Stage& stage, const Term& domain, const Translator& translate) {
         std::vector<Term> ranges;
         for (const Iterator& iterator : stage.reduce)
-            ranges.push_back(call("Range", {integer(0), translate(iterator.extent)}));
+            ranges.push_back(call("Range", {integer(style_.origin), translate(iterator.extent)}));
         declare(domain, call("RDom", {list("Region", reversed(ranges)), text(domain.name)}));
         if (stage.where) add(domain.method("where", {translate(stage.where)}));
     }
@@ -153,23 +153,27 @@ private:
     }
 
     const Program& program_;
-    Borders borders_;
+    Style style_;
     Definitions result_;
     StageHandle* latest_ = nullptr;
 };
 
 // The later buffers of a tuple take their bounds from the first.
-void fix_shape(const Program& program, const Tensor& tensor, const Term& buffer, bool with_bounds, Script& script) {
-    const Translator translate(program);
+void fix_shape(const Case& subject, const Tensor& tensor, const Term& buffer, bool with_bounds, Script& script) {
+    const Translator translate(subject.program);
     Expr stride;
     for (std::size_t dimension = 0; dimension < tensor.shape.size(); ++dimension) {
         const Expr& extent = tensor.shape[tensor.shape.size() - 1 - dimension];
         Term fixed = buffer.method("dim", {integer(static_cast<std::int64_t>(dimension))});
-        if (with_bounds) fixed = fixed.method("set_bounds", {integer(0), translate(extent)});
+        if (with_bounds) fixed = fixed.method("set_bounds", {integer(Style(subject).origin), translate(extent)});
         if (stride) fixed = fixed.method("set_stride", {translate(stride)});
         if (with_bounds || stride) script.push_back({{}, std::move(fixed)});
         stride = stride ? binary(Op::Mul, stride, extent) : extent;
     }
+}
+
+Term with_feature(const Term& target, const std::string& feature) {
+    return target.method("with_feature", {named("Target::" + feature)});
 }
 
 Term target_term(std::string_view isa, const std::string& host) {
@@ -184,35 +188,37 @@ Term target_term(std::string_view isa, const std::string& host) {
 
 }  // namespace
 
-Definitions define(const Program& program, Borders borders) { return Definer(program, borders).run(); }
+Definitions define(const Program& program, Style style) { return Definer(program, style).run(); }
 
 Script close_pipeline(const Case& subject, const std::vector<OutputFunc>& outputs, const std::string& host) {
     const Program& program = subject.program;
     const std::string_view shapes = subject.option("halide.shapes");
+    const Term origin = integer(Style(subject).origin);
     Script script;
     for (const Tensor& tensor : program.tensors) {
         if (tensor.role == Role::Input && shapes != "open")
-            fix_shape(program, tensor, input_variable(tensor.name), true, script);
+            fix_shape(subject, tensor, input_variable(tensor.name), true, script);
     }
     std::vector<Term> funcs;
     for (const OutputFunc& output : outputs) {
         funcs.push_back(output.func);
         for (std::size_t part = 0; part < output.tensors.size() && shapes != "open"; ++part) {
             const Term buffer = output.func.method("output_buffers").subscript(part);
-            fix_shape(program, *program.find_tensor(output.tensors[part]), buffer, part == 0, script);
+            fix_shape(subject, *program.find_tensor(output.tensors[part]), buffer, part == 0, script);
         }
         const std::vector<Expr>& shape = program.find_tensor(output.tensors.front())->shape;
         for (std::size_t dimension = 0; dimension < shape.size() && shapes == "bound"; ++dimension) {
             if (const auto extent = as_integer(shape[dimension])) {
                 script.push_back(
-                    {{}, output.func.method("bound", {output.dimensions[dimension], integer(0), integer(*extent)})});
+                    {{}, output.func.method("bound", {output.dimensions[dimension], origin, integer(*extent)})});
             }
         }
     }
     script.push_back({std::string(pipeline_variable), call("Pipeline", {list("std::vector<Func>", std::move(funcs))})});
-    script.push_back({std::string(target_variable), target_term(subject.option("halide.isa"), host)
-                                                        .method("with_feature", {named("Target::StrictFloat")})
-                                                        .method("with_feature", {named("Target::NoBoundsQuery")})});
+    Term target = target_term(subject.option("halide.isa"), host);
+    for (const char* feature : {"StrictFloat", "NoBoundsQuery"}) target = with_feature(target, feature);
+    if (subject.option("halide.index") == "i64") target = with_feature(target, "LargeBuffers");
+    script.push_back({std::string(target_variable), std::move(target)});
     return script;
 }
 

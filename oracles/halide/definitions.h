@@ -40,7 +40,7 @@ struct Definitions {
 };
 
 // Every Func is computed at root.
-Definitions define(const Program& program, Borders borders);
+Definitions define(const Program& program, Style style);
 
 // The lines that end a script: what Halide is told of the shapes, the pipeline, and the target.
 Script close_pipeline(const Case& subject, const std::vector<OutputFunc>& outputs, const std::string& host);

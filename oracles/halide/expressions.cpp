@@ -95,6 +95,14 @@ Term constant_term(Scalar type, Cell value) {
     return {.kind = Term::Kind::Literal, .type = type, .value = value};
 }
 
+// It cancels an opposite offset, because Halide wants an update's pure Vars to stand alone.
+Term plus(Term term, int offset) {
+    if (offset == 0) return term;
+    const bool cancels = term.kind == Term::Kind::Operator && term.name == "+" && term.args[1] == integer(-offset);
+    if (cancels) return term.args[0];
+    return infix(std::move(term), "+", integer(offset));
+}
+
 }  // namespace
 
 Term type_term(Scalar type) {
@@ -109,10 +117,7 @@ Term Translator::operator()(const Expr& expr) const {
     };
     switch (expr->op) {
         case Op::Const: return constant_term(type, expr->value);
-        case Op::Var: {
-            const auto iterator = iterators_.find(expr->name);
-            return iterator != iterators_.end() ? iterator->second : size_variable(expr->name);
-        }
+        case Op::Var: return value_of(expr->name);
         case Op::Read: return read(expr);
         case Op::Cast: return call("cast", {type_term(type), arg(0)});
         case Op::Neg: return prefix("-", arg(0));
@@ -130,17 +135,23 @@ Term Translator::operator()(const Expr& expr) const {
     }
 }
 
+Term Translator::value_of(const std::string& name) const {
+    const auto iterator = iterators_.find(name);
+    if (iterator == iterators_.end()) return size_variable(name);
+    return name == accumulator ? iterator->second : plus(iterator->second, -style_.origin);
+}
+
 std::vector<Term> Translator::indices(const Tensor& tensor, const std::vector<Expr>& index) const {
     std::vector<Term> terms;
     for (std::size_t dimension = index.size(); dimension-- > 0;) {
         Term term = (*this)(index[dimension]);
         const Expr& extent = tensor.shape[dimension];
-        if ((borders_.repeat_edge && tensor.role == Role::Input) || !stays_inside(index[dimension], extent)) {
+        if ((style_.repeat_edge && tensor.role == Role::Input) || !stays_inside(index[dimension], extent)) {
             const auto known = as_integer(extent);
             const Term last = known ? integer(*known - 1) : infix((*this)(extent), "-", integer(1));
             term = call("clamp", {hinted(as_expr(std::move(term))), integer(0), last});
         }
-        terms.push_back(std::move(term));
+        terms.push_back(plus(std::move(term), style_.origin));
     }
     return terms;
 }
@@ -170,7 +181,7 @@ Term Translator::divide(const Expr& expr) const {
 }
 
 Term Translator::hinted(Term value) const {
-    return borders_.likely ? call("likely", {as_expr(std::move(value))}) : value;
+    return style_.likely ? call("likely", {as_expr(std::move(value))}) : value;
 }
 
 bool Translator::stays_inside(const Expr& index, const Expr& extent) const {

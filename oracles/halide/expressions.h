@@ -9,15 +9,17 @@
 
 namespace loopsmith::halide {
 
-// The options that say how indices near a border are written.
-struct Borders {
-    Borders() = default;
-    explicit Borders(const Case& subject)
+// The options that say how indices are written.
+struct Style {
+    Style() = default;
+    explicit Style(const Case& subject)
         : likely(subject.option("halide.borders") == "likely"),
-          repeat_edge(subject.option("halide.inputs") == "repeat_edge") {}
+          repeat_edge(subject.option("halide.inputs") == "repeat_edge"),
+          origin(subject.option("halide.origin") == "shifted" ? -3 : 0) {}
 
     bool likely = false;
     bool repeat_edge = false;
+    int origin = 0;  // Halide's coordinate for index 0, in every Func, buffer and reduction domain
 };
 
 Term type_term(Scalar type);
@@ -26,8 +28,8 @@ Term type_term(Scalar type);
 class Translator {
 public:
     explicit Translator(const Program& program) : program_(program) {}
-    Translator(const Program& program, const Stage& stage, std::map<std::string, Term> iterators, Borders borders)
-        : program_(program), stage_(&stage), iterators_(std::move(iterators)), borders_(borders) {}
+    Translator(const Program& program, const Stage& stage, std::map<std::string, Term> iterators, Style style)
+        : program_(program), stage_(&stage), iterators_(std::move(iterators)), style_(style) {}
 
     // `acc` is this element.
     void set_accumulator(Term element) { iterators_.emplace(accumulator, std::move(element)); }
@@ -38,6 +40,7 @@ public:
     [[nodiscard]] std::vector<Term> indices(const Tensor& tensor, const std::vector<Expr>& index) const;
 
 private:
+    [[nodiscard]] Term value_of(const std::string& name) const;
     [[nodiscard]] Term read(const Expr& expr) const;
     [[nodiscard]] Term divide(const Expr& expr) const;
     [[nodiscard]] Term hinted(Term value) const;
@@ -46,7 +49,7 @@ private:
     const Program& program_;
     const Stage* stage_ = nullptr;
     std::map<std::string, Term> iterators_;
-    Borders borders_;
+    Style style_;
 };
 
 }  // namespace loopsmith::halide

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/arithmetic.h"
 #include "ir/names.h"
 #include "oracles/halide/scheduler.h"
 #include "oracles/worker/steps.h"
@@ -53,8 +54,10 @@ void Scheduler::on_func(const Step& step, const std::string& method) {
     std::vector<Term> args;
     for (const Param& param : step.spec->params) {
         if (param.kind == ParamKind::Iterator) args.push_back(dimension(step, step.word(param.name)));
-        if (param.kind == ParamKind::Integer)
-            args.push_back(integer(step.has(param.name) ? step.integer(param.name) : 0));
+        if (param.kind == ParamKind::Integer) {
+            const int offset = param.name == "min" ? Style(subject_).origin : 0;
+            args.push_back(integer(offset + (step.has(param.name) ? step.integer(param.name) : 0)));
+        }
         if (param.name == "memory") args.push_back(enumerator("MemoryType", step.word(param.name)));
         if (param.name == "direction") args.push_back(named(step.word(param.name) == "forward" ? "true" : "false"));
     }
@@ -139,9 +142,10 @@ void Scheduler::pad(const Step& step, const std::string& method) {
     tile_packed_loops(handle, stage, padding);
     bool grows = false;
     for (std::size_t position = 0; position < stage.definition->spatial.size(); ++position) {
-        if (padding.multiples[position] == 1) continue;
-        emit(handle.func.method(method,
-                                {handle.dimensions[position], integer(padding.multiples[position]), integer(0)}));
+        const std::int64_t multiple = padding.multiples[position];
+        if (multiple == 1) continue;
+        const Term remainder = integer(floor_mod(Style(subject_).origin, multiple));
+        emit(handle.func.method(method, {handle.dimensions[position], integer(multiple), remainder}));
         grows = true;
     }
     if (grows && std::ranges::count(defined_.outputs, handle.func, &OutputFunc::func) > 0) {
@@ -152,7 +156,7 @@ void Scheduler::pad(const Step& step, const std::string& method) {
     own(step) = handle;
     padded_.insert(stage.name);
     const std::vector<std::string> copies = pad_stage(program_, stage.name, padding);
-    defined_.script = define(program_, Borders(subject_)).script;
+    defined_.script = define(program_, Style(subject_)).script;
     replay();
 
     // `pad` copies one tile at a time, just outside its first loop.

@@ -2,7 +2,6 @@
 
 #include <memory>
 #include <optional>
-#include <span>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -29,6 +28,13 @@ public:
 
 inline constexpr std::string_view rule_run_time = "halide.run-time-check";
 
+// How a script's pipeline is called.
+struct Interface {
+    const Program& program;
+    std::vector<std::string> outputs;  // the tensor in each of its output buffers
+    int origin = 0;                    // the first coordinate of every buffer
+};
+
 struct Lifted {
     std::optional<Kernel> kernel;
     std::string unknown;  // the construct that kept it from lifting
@@ -43,14 +49,12 @@ public:
     // What Halide's messages call this Func.
     virtual std::string func_name(const Term& func) = 0;
 
-    // These need the whole script. `outputs` names the tensor in each of the pipeline's buffers.
-    virtual Lifted lift(const Program& program, std::span<const std::string> outputs) = 0;
+    // These need the whole script.
+    virtual Lifted lift(const Interface& interface) = 0;
     // Appends a snapshot after each pass that changes the statement, also if a later pass throws.
-    virtual void trace(const Program& program, std::span<const std::string> outputs, std::vector<Snapshot>& into) = 0;
-    virtual void compile() = 0;
-    // After `compile`. It stops after a run that faults.
-    virtual std::vector<NativeResult> execute(const Program& program, std::span<const std::string> outputs,
-                                              const std::vector<Run>& runs) = 0;
+    virtual void trace(const Interface& interface, std::vector<Snapshot>& into) = 0;
+    // It stops after a run that faults.
+    virtual std::vector<NativeResult> execute(const Interface& interface, const std::vector<Run>& runs) = 0;
 };
 
 struct Library {

@@ -35,12 +35,14 @@ void *allocate(size_t bytes, size_t alignment) {
 }
 
 template<typename T>
-Buffer<T> buffer(const std::vector<int> &extents, const std::vector<T> &values = {}) {
+Buffer<T> buffer(int origin, const std::vector<int> &extents, const std::vector<T> &values = {}) {
     size_t count = 1;
     for (int extent : extents) count *= extent;
     T *data = (T *)allocate(count * sizeof(T), sizeof(T));
     std::copy(values.begin(), values.end(), data);
-    return Buffer<T>(data, extents);
+    Buffer<T> result(data, extents);
+    result.set_min(std::vector<int>(extents.size(), origin));
+    return result;
 }
 
 template<typename T>
@@ -98,7 +100,9 @@ bool realize(Pipeline pipeline, std::vector<Buffer<>> outputs, const Target &tar
         pipeline.add_custom_lowering_pass(new AllocationChecker);
     }
     pipeline.compile_jit(target);
-    pipeline.jit_handlers().custom_malloc = [](JITUserContext *, size_t bytes) { return allocate(bytes + 8, 64); };
+    pipeline.jit_handlers().custom_malloc = [](JITUserContext *, size_t bytes) -> void * {
+        return (char *)allocate(bytes + 128, 64) + 64;  // Halide may read a little beyond both ends
+    };
     pipeline.jit_handlers().custom_free = [](JITUserContext *, void *) {};
     try {
         pipeline.realize(Realization(outputs), target);
@@ -122,27 +126,27 @@ std::string cells_of(const Buffer& buffer) {
     return source;
 }
 
-std::string allocation(const Buffer& buffer) {
-    return fmt::format("buffer<{}>({{{}}}", cpp_type(buffer.type),
+std::string allocation(const Buffer& buffer, int origin) {
+    return fmt::format("buffer<{}>({}, {{{}}}", cpp_type(buffer.type), origin,
                        fmt::join(buffer.shape.rbegin(), buffer.shape.rend(), ", "));
 }
 
-std::string run_source(const Program& program, const Run& run, std::span<const std::string> outputs) {
+std::string run_source(const Interface& interface, const Run& run) {
     std::string source = fmt::format("        {{  // {}\n", run.label);
     for (std::size_t position = 0; position < run.sizes.size(); ++position) {
-        source += fmt::format("            {}.set({});\n", size_variable(program.sizes[position].name).name,
+        source += fmt::format("            {}.set({});\n", size_variable(interface.program.sizes[position].name).name,
                               run.sizes[position]);
     }
     for (const Buffer& input : run.inputs) {
-        source += fmt::format("            {}.set({}, {{{}}}));\n", input_variable(input.name).name, allocation(input),
-                              cells_of(input));
+        source += fmt::format("            {}.set({}, {{{}}}));\n", input_variable(input.name).name,
+                              allocation(input, interface.origin), cells_of(input));
     }
     std::vector<std::string> results;
     std::string checks;
-    for (const std::string& name : outputs) {
+    for (const std::string& name : interface.outputs) {
         const Buffer& output = *std::ranges::find(run.outputs, name, &Buffer::name);
         const std::string& result = results.emplace_back("result_" + name);
-        source += fmt::format("            auto {} = {});\n", result, allocation(output));
+        source += fmt::format("            auto {} = {});\n", result, allocation(output, interface.origin));
         checks += fmt::format("                check<{}>(\"{}\", {}, {{{}}});\n", cpp_type(output.type), name, result,
                               cells_of(output));
     }
@@ -152,7 +156,7 @@ std::string run_source(const Program& program, const Run& run, std::span<const s
 
 }  // namespace
 
-std::string reproducer(const Request& request, const Script& script, std::span<const std::string> outputs,
+std::string reproducer(const Request& request, const Script& script, const Interface& interface,
                        const std::string& version) {
     std::string source = fmt::format(
         "// Written by Loopsmith for Halide {}. It exits with status 0 if the results are right.\n"
@@ -163,7 +167,7 @@ std::string reproducer(const Request& request, const Script& script, std::span<c
     source += fmt::format("\n{}\nint main() {{\n    setbuf(stdout, nullptr);\n{}\n", harness, to_source(script));
     if (!script.empty() && script.back().variable == target_variable) {
         source += "    for (Round round : {GuardAfter, GuardBefore, CheckAllocations}) {\n        current = round;\n";
-        for (const Run& run : request.runs) source += run_source(request.subject.program, run, outputs);
+        for (const Run& run : request.runs) source += run_source(interface, run);
         source += "        if (failures > 0) return 1;\n    }\n";
     }
     return source + "    printf(\"Success!\\n\");\n}\n";

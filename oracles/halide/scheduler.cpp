@@ -70,7 +70,7 @@ void list_steps(Capabilities& capabilities) {
 }
 
 void Scheduler::start() {
-    defined_ = define(program_, Borders(subject_));
+    defined_ = define(program_, Style(subject_));
     replay();
 }
 
@@ -104,11 +104,11 @@ Script Scheduler::script() const {
     return whole;
 }
 
-std::vector<std::string> Scheduler::output_tensors() const {
+Interface Scheduler::interface() const {
     std::vector<std::string> tensors;
     for (const OutputFunc& output : defined_.outputs)
         tensors.insert(tensors.end(), output.tensors.begin(), output.tensors.end());
-    return tensors;
+    return {subject_.program, std::move(tensors), Style(subject_).origin};
 }
 
 void Scheduler::emit(Term value, std::string variable) {

@@ -34,8 +34,7 @@ public:
     // Every line so far, and last the one that threw Broke, if any did.
     [[nodiscard]] Script script() const;
     [[nodiscard]] Session& session() { return *session_; }
-    // The tensor in each of the pipeline's buffers.
-    [[nodiscard]] std::vector<std::string> output_tensors() const;
+    [[nodiscard]] Interface interface() const;
     [[nodiscard]] const StageHandle& stage(const std::string& name) const { return defined_.stages.at(name); }
 
 private:

@@ -76,16 +76,14 @@ private:
     static void perform(const Request& request, Attempt& attempt, Reply& reply) {
         limit_code_size(attempt.outline);
         Session& session = attempt.scheduler.session();
-        const Program& program = request.subject.program;
-        const std::vector<std::string> outputs = attempt.scheduler.output_tensors();
+        const Interface interface = attempt.scheduler.interface();
         if (request.task == Task::Native) {
-            session.compile();
-            reply.results = session.execute(program, outputs, request.runs);
+            reply.results = session.execute(interface, request.runs);
         } else if (request.task == Task::Trace) {
             reply.snapshots = {{"schedule", to_source(attempt.scheduler.script())}};
-            session.trace(program, outputs, reply.snapshots);
+            session.trace(interface, reply.snapshots);
         } else {
-            Lifted lifted = session.lift(program, outputs);
+            Lifted lifted = session.lift(interface);
             reply.kernel = std::move(lifted.kernel);
             reply.message = std::move(lifted.unknown);
         }
@@ -179,9 +177,9 @@ private:
         } catch (const Broke&) {
             // The script ends with the line that broke, which is all that a reproducer needs.
         }
-        return {.refusals = std::move(attempt.refusals),
-                .source = reproducer(request, attempt.scheduler.script(), attempt.scheduler.output_tensors(),
-                                     library_.version)};
+        return {
+            .refusals = std::move(attempt.refusals),
+            .source = reproducer(request, attempt.scheduler.script(), attempt.scheduler.interface(), library_.version)};
     }
 
     Library library_;

@@ -211,7 +211,7 @@ void bind_targets(Api& api) {
     FUNCTION(get_host_target);
     FUNCTION(Target, std::string);
     METHOD(H::Target, with_feature, H::Target::Feature);
-    CONSTANT(Target::StrictFloat), CONSTANT(Target::NoBoundsQuery);
+    CONSTANT(Target::StrictFloat), CONSTANT(Target::NoBoundsQuery), CONSTANT(Target::LargeBuffers);
 }
 
 const Api& api() {

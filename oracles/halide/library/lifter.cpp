@@ -89,7 +89,9 @@ private:
 
 class Lifter {
 public:
-    Lifter(const Program& program, const ExternalBuffers& buffers) : external_(buffers) {
+    Lifter(const Interface& interface, const ExternalBuffers& buffers)
+        : external_(buffers), origin_(literal(interface.origin)) {
+        const Program& program = interface.program;
         for (const Size& size : program.sizes) {
             sizes_.emplace(size_variable(size.name).name, variable(size.name));
             variables_.reserve(size.name);
@@ -100,7 +102,10 @@ public:
                     longest_extent_ = std::max(longest_extent_, extent);
             }
         }
-        for (const auto& [name, tensor] : buffers) buffers_.reserve(tensor->name);
+        for (const auto& [name, tensor] : buffers) {
+            buffers_.reserve(tensor->name);
+            origins_[tensor->name].assign(tensor->shape.size(), origin_);
+        }
     }
 
     void append(const H::Stmt& statement, Body& body) {
@@ -230,10 +235,9 @@ private:
 
     // Our indices start at 0, and with the outermost.
     [[nodiscard]] std::vector<Expr> indices(const std::string& name, std::vector<Expr> site) const {
-        if (const auto origin = origins_.find(name); origin != origins_.end()) {
-            if (origin->second.size() != site.size()) throw Unknown{"a ring buffer"};
-            std::ranges::transform(site, origin->second, site.begin(), std::bind_front(binary, Op::Sub));
-        }
+        const auto origin = origins_.find(name);
+        if (origin == origins_.end() || origin->second.size() != site.size()) throw Unknown{"a ring buffer"};
+        std::ranges::transform(site, origin->second, site.begin(), std::bind_front(binary, Op::Sub));
         std::ranges::reverse(site);
         return site;
     }
@@ -444,16 +448,16 @@ private:
                        call.args[1].as<H::IntImm>()->value);
     }
 
-    // Our buffers are dense, and start at 0. Halide counts dimensions from the innermost.
+    // Our buffers are dense. Halide counts dimensions from the innermost.
     [[nodiscard]] Expr measure(const std::string& halide_name, const std::string& field, std::int64_t position) const {
         const auto found = external_.find(halide_name);
         if (found == external_.end() || position < 0 || position >= std::ssize(found->second->shape))
             throw Unknown{field};
         const std::vector<Expr>& shape = found->second->shape;
         const auto dimension = shape.end() - 1 - position;
-        if (field.ends_with("min")) return literal(0);
+        if (field.ends_with("min")) return origin_;
         if (field.ends_with("extent")) return *dimension;
-        if (field.ends_with("max")) return binary(Op::Sub, *dimension, literal(1));
+        if (field.ends_with("max")) return binary(Op::Add, *dimension, literal(origin_->value - 1));
         if (!field.ends_with("stride")) throw Unknown{field};
         Expr stride = literal(1);
         for (auto inner = dimension + 1; inner != shape.end(); ++inner) stride = binary(Op::Mul, stride, *inner);
@@ -517,9 +521,11 @@ private:
     }
 
     const ExternalBuffers& external_;
+    Expr origin_;
     std::unordered_map<std::string, Expr> sizes_;
     std::unordered_map<std::string, Scalar> allocated_types_;
-    std::unordered_map<std::string, std::vector<Expr>> origins_;  // of realizations, innermost first
+    std::unordered_map<std::string, std::vector<Expr>>
+        origins_;  // of buffers that still have dimensions, innermost first
     std::unordered_set<std::string> unlifted_;
     std::int64_t longest_extent_ = 1;
     int defined_ = 0;
@@ -541,11 +547,11 @@ std::string essential_text(const H::Stmt& lowered) {
     return text;
 }
 
-Lifted lift_statement(const H::Stmt& lowered, const Program& program, const ExternalBuffers& buffers) {
+Lifted lift_statement(const H::Stmt& lowered, const Interface& interface, const ExternalBuffers& buffers) {
     try {
         // Overflow wraps, although Halide leaves it undefined from 32 bits on: its simplifier regroups sums freely.
         Kernel kernel;
-        Lifter(program, buffers).append(lowered, kernel.body);
+        Lifter(interface, buffers).append(lowered, kernel.body);
         return {.kernel = std::move(kernel)};
     } catch (const Unknown& unknown) {
         return {.unknown = unknown.what};

@@ -16,6 +16,7 @@ using ExternalBuffers = std::map<std::string, const Tensor*>;
 std::string essential_text(const Halide::Internal::Stmt& lowered);
 
 // Takes the statement after any pass from bounds inference to the custom ones.
-Lifted lift_statement(const Halide::Internal::Stmt& lowered, const Program& program, const ExternalBuffers& buffers);
+Lifted lift_statement(const Halide::Internal::Stmt& lowered, const Interface& interface,
+                      const ExternalBuffers& buffers);
 
 }  // namespace loopsmith::halide

@@ -65,8 +65,8 @@ public:
 
     void* allocate(std::size_t bytes) {
         const std::lock_guard lock(mutex_);
-        // Generated code may read to the end of the last aligned vector, and before release 15 a little further.
-        constexpr std::size_t slack = HALIDE_VERSION_MAJOR < 15 ? alignment : 0;
+        // Halide's allocator must allow reads a little way beyond both ends.
+        constexpr std::size_t slack = alignment;
         try {
             GuardedMemory block((bytes + alignment - 1) / alignment * alignment + 2 * slack, flush_, alignment);
             void* address = static_cast<std::byte*>(block.data()) + slack;
@@ -93,12 +93,14 @@ private:
     bool overrun_ = false;
 } heap;
 
-H::Buffer<> wrap(const Buffer& buffer, void* data) {
+H::Buffer<> wrap(const Buffer& buffer, void* data, int origin) {
     const int width = bits(buffer.type);
     const H::Type type = is_float(buffer.type)    ? H::Float(width)
                          : is_signed(buffer.type) ? H::Int(width)
                                                   : H::UInt(width);
-    return H::Buffer<>(type, data, std::vector<int>(buffer.shape.rbegin(), buffer.shape.rend()));
+    H::Buffer<> wrapped(type, data, std::vector<int>(buffer.shape.rbegin(), buffer.shape.rend()));
+    wrapped.set_min(std::vector<int>(buffer.shape.size(), origin));
+    return wrapped;
 }
 
 class LinkedSession : public Session {
@@ -109,26 +111,22 @@ public:
 
     std::string func_name(const Term& func) override { return script_.variable<H::Func>(func.name).name(); }
 
-    Lifted lift(const Program& program, std::span<const std::string> outputs) override {
-        return translating_errors([&] { return lift_statement(lower(), program, buffers_of(program, outputs)); });
+    Lifted lift(const Interface& interface) override {
+        return translating_errors([&] { return lift_statement(lower(), interface, buffers_of(interface)); });
     }
 
-    void trace(const Program& program, std::span<const std::string> outputs, std::vector<Snapshot>& into) override {
-        const ExternalBuffers buffers = buffers_of(program, outputs);
+    void trace(const Interface& interface, std::vector<Snapshot>& into) override {
+        const ExternalBuffers buffers = buffers_of(interface);
         const PassWatcher watcher([&](const std::string& pass, const H::Internal::Stmt& statement) {
             std::string text = essential_text(statement);
             if (!into.empty() && text == into.back().text) return;
-            into.push_back({pass, std::move(text), lift_statement(statement, program, buffers).kernel});
+            into.push_back({pass, std::move(text), lift_statement(statement, interface, buffers).kernel});
         });
         translating_errors([&] { lower(); });
     }
 
-    void compile() override {
+    std::vector<NativeResult> execute(const Interface& interface, const std::vector<Run>& runs) override {
         translating_errors([&] { pipeline().compile_jit(target()); });
-    }
-
-    std::vector<NativeResult> execute(const Program& program, std::span<const std::string> outputs,
-                                      const std::vector<Run>& runs) override {
         H::JITHandlers& handlers = pipeline().jit_handlers();
         handlers.custom_malloc = [](H::JITUserContext*, std::size_t bytes) { return heap.allocate(bytes); };
         handlers.custom_free = [](H::JITUserContext*, void* address) { heap.release(address); };
@@ -138,7 +136,7 @@ public:
             for (const Flush flush : {Flush::End, Flush::Start}) {
                 heap.reset(flush);
                 NativeResult latest = run_guarded(run, flush, 1, [&](auto input_data, auto output_data) {
-                    return realize(program, outputs, run, input_data, output_data);
+                    return realize(interface, run, input_data, output_data);
                 });
                 if (flush == Flush::End || is_finding(latest.verdict)) result = std::move(latest);
                 if (result.verdict != Verdict::Pass) break;
@@ -161,32 +159,34 @@ private:
         return lowered_statement(functions, target());
     }
 
-    ExternalBuffers buffers_of(const Program& program, std::span<const std::string> outputs) {
+    ExternalBuffers buffers_of(const Interface& interface) {
         ExternalBuffers buffers;
-        for (const Tensor& tensor : program.tensors) {
+        for (const Tensor& tensor : interface.program.tensors) {
             if (tensor.role == Role::Input) buffers[input_variable(tensor.name).name] = &tensor;
         }
-        auto output = outputs.begin();
+        auto output = interface.outputs.begin();
         for (const H::Func& func : pipeline().outputs()) {
-            for (const auto& buffer : func.output_buffers()) buffers[buffer.name()] = program.find_tensor(*output++);
+            for (const auto& buffer : func.output_buffers())
+                buffers[buffer.name()] = interface.program.find_tensor(*output++);
         }
         return buffers;
     }
 
-    NativeResult realize(const Program& program, std::span<const std::string> outputs, const Run& run,
-                         std::span<void* const> input_data, std::span<void* const> output_data) {
+    NativeResult realize(const Interface& interface, const Run& run, std::span<void* const> input_data,
+                         std::span<void* const> output_data) {
         for (std::size_t i = 0; i < run.sizes.size(); ++i) {
-            script_.variable<H::Param<int>>(size_variable(program.sizes[i].name).name)
+            script_.variable<H::Param<int>>(size_variable(interface.program.sizes[i].name).name)
                 .set(static_cast<int>(run.sizes[i]));
         }
         for (std::size_t i = 0; i < run.inputs.size(); ++i) {
             const Buffer& input = run.inputs[i];
-            script_.variable<H::ImageParam>(input_variable(input.name).name).set(wrap(input, input_data[i]));
+            script_.variable<H::ImageParam>(input_variable(input.name).name)
+                .set(wrap(input, input_data[i], interface.origin));
         }
         std::vector<H::Buffer<>> buffers;
-        for (const std::string& name : outputs) {
+        for (const std::string& name : interface.outputs) {
             const auto output = std::ranges::find(run.outputs, name, &Buffer::name);
-            buffers.push_back(wrap(*output, output_data[output - run.outputs.begin()]));
+            buffers.push_back(wrap(*output, output_data[output - run.outputs.begin()], interface.origin));
         }
         try {
             pipeline().realize(H::Realization(buffers), target());
