@@ -10,7 +10,7 @@ namespace loopsmith::bench {
 namespace {
 
 struct OpenMpOptions {
-    Sample sample{.count = 400};
+    Sample sample{.count = largest_openmp_batch};
 };
 
 // Checks the cases, each at its campaign level, with at most this many to a compiler call.
@@ -36,7 +36,7 @@ int openmp(const OpenMpOptions& options) {
     std::vector<Case> cases;
     while (cases.size() < options.sample.count)
         cases.push_back(options.sample.draw(cases.size(), engine_capabilities()));
-    const Tally batched = check_in_batches(cases, open_openmp({})->batch_size());
+    const Tally batched = check_in_batches(cases, largest_openmp_batch);
     const Tally single = check_in_batches(cases, 1);
     batched.print("batched");
     single.print("one compiler call per case");

@@ -20,7 +20,7 @@ std::string c_literal(Scalar type, Cell value);
 struct CFunction {
     // void NAME(const int* sizes, void* const* inputs, void* const* outputs)
     std::string text;
-    std::vector<const Assert*> checks;  // by the number that ls_fail gets
+    std::vector<Assert> checks;  // by the number that ls_fail gets
 };
 
 // Throws InternalError for what the engine should never make, such as a vector or an unknown name.

@@ -16,7 +16,7 @@ namespace loopsmith {
 namespace {
 
 // Optimising a case costs as much as checking dozens without.
-constexpr std::uint64_t one_optimized_in = 80;
+constexpr std::uint64_t one_optimized_in = 90;
 constexpr std::string_view only_optimized = ", only at -O2";
 
 class OpenMpTarget : public EngineBasedTarget {
@@ -25,9 +25,10 @@ public:
         : EngineBasedTarget({"openmp", "openmp", c_compiler_version(), std::string(c_compiler), engine_capabilities()},
                             settings) {}
 
-    [[nodiscard]] std::size_t batch_size() const override { return 400; }
+    [[nodiscard]] std::size_t batch_size() const override { return batch_size_; }
 
     std::vector<Outcome> check(std::span<const Case> cases) override {
+        if (cases.size() >= batch_size_) batch_size_ = std::min(2 * batch_size_, largest_openmp_batch);
         // A case that was saved or shrunk has another hash than the one that was found, so it runs at both levels.
         const auto runs_at = [&](const Case& subject, Optimization level) {
             return cases.size() == 1 || !subject.expected_verdicts.empty() || campaign_level(subject) == level;
@@ -71,6 +72,9 @@ private:
         const Case* only = &subject;
         return std::move(check_with_openmp({&only, 1}, level, waivers()).front());
     }
+
+    // It grows, so that a short campaign has results early.
+    std::size_t batch_size_ = largest_openmp_batch / 8;
 };
 
 // Every loop of a right kernel ends, so one that outlasts its limit is only slow.
@@ -97,11 +101,14 @@ std::vector<Outcome> check_with_openmp(std::span<const Case* const> cases, Optim
         EngineTrial& trial = trials.emplace_back(*subject, waivers);
         if (trial.settled) continue;
         try {
-            batch.push_back(&jobs.emplace_back(fmt::format("case{}", jobs.size()), *subject, trial.scheduled.kernel,
-                                               std::move(trial.runs), std::move(trial.expected)));
+            batch.push_back(&jobs.emplace_back(fmt::format("case{}", jobs.size()), *subject, trial.scheduled.kernel));
         } catch (const InternalError& error) {
             trial.settled = engine_failure(error.what(), *subject);
         }
+        // Only the refusals are needed from here on.
+        trial.runs.clear();
+        trial.expected.clear();
+        trial.scheduled.kernel = {};
     }
     std::vector<Outcome> ran = run_batch(batch, level);
     std::vector<Outcome> outcomes;

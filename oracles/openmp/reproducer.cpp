@@ -145,7 +145,7 @@ std::string c_reproducer(const Case& subject, const Kernel& kernel, const std::v
     }
     const CFunction function = c_function("kernel", subject.program, kernel);
     std::vector<std::string> checks;
-    for (const Assert* check : function.checks) checks.push_back(quoted(check->rule + ": " + check->message));
+    for (const Assert& check : function.checks) checks.push_back(quoted(check.rule + ": " + check.message));
     text += fmt::format("\n{}{}{}\nstatic const char* const checks[] = {};\n{}", c_prelude(), hooks, function.text,
                         initializer(checks), harness);
     std::string calls;

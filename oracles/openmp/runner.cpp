@@ -30,6 +30,22 @@ void (*ls_release)(void* memory);
 void (*ls_fail)(int check);
 )";
 
+// Every run on one thread. Then the first of each column again, on several and against the other guard page.
+struct JobData {
+    explicit JobData(const Program& program) : runs(runs_of(program)), expected(evaluate(program, runs)) {
+        for (std::size_t i = 0; i < serial_runs; ++i) {
+            if (i > 0 && runs[i].sizes == runs[i - 1].sizes) continue;
+            runs.push_back(runs[i]);
+            runs.back().label += fmt::format(", {} threads", several_threads);
+            expected.push_back(expected[i]);
+        }
+    }
+
+    std::vector<Run> runs;
+    std::vector<Expected> expected;
+    std::size_t serial_runs = runs.size();
+};
+
 // What a kernel's hooks see of the current run. Only the fork uses it.
 struct Hooks {
     Flush flush = Flush::End;
@@ -75,12 +91,15 @@ public:
     std::string run(std::span<const NativeJob* const> jobs) {
         std::string lines;
         for (const NativeJob* job : jobs) {
+            const JobData data(job->subject->program);
             Reply reply;
-            for (std::size_t i = 0; i < job->runs.size(); ++i) {
-                reply.results.push_back(faulted_ ? reply.results.back() : run(*job, i));
+            for (std::size_t i = 0; i < data.runs.size(); ++i) {
+                reply.results.push_back(faulted_ ? reply.results.back()
+                                                 : run(*job, data.runs[i], i < data.serial_runs));
             }
-            if (judge_native(reply.results, job->runs, job->expected).verdict != Verdict::Pass)
+            if (judge_native(reply.results, data.runs, data.expected).verdict != Verdict::Pass) {
                 lines += encode_reply(reply);
+            }
             lines += '\n';
             if (faulted_) break;
         }
@@ -88,12 +107,11 @@ public:
     }
 
 private:
-    NativeResult run(const NativeJob& job, std::size_t index) {
-        const Run& run = job.runs[index];
+    NativeResult run(const NativeJob& job, const Run& run, bool serial) {
         const std::vector<int> sizes(run.sizes.begin(), run.sizes.end());
         auto* kernel = library_.find<void(const int*, void* const*, void* const*)>(job.name);
-        library_.use_threads(index < job.serial_runs ? 1 : several_threads);
-        hooks.flush = index < job.serial_runs ? Flush::End : Flush::Start;
+        library_.use_threads(serial ? 1 : several_threads);
+        hooks.flush = serial ? Flush::End : Flush::Start;
         hooks.failed_check = no_check;
         hooks.overrun = false;
         hooks.temps.clear();
@@ -104,7 +122,7 @@ private:
             return NativeResult{};
         });
         if (hooks.failed_check != no_check) {
-            const Assert& check = *job.function.checks[static_cast<std::size_t>(hooks.failed_check)];
+            const Assert& check = job.function.checks[static_cast<std::size_t>(hooks.failed_check)];
             return {check.verdict, check.rule, check.message};
         }
         if (hooks.out_of_memory) return {.verdict = Verdict::Inconclusive, .message = "a temp does not fit in memory"};
@@ -118,34 +136,19 @@ private:
 
 Outcome judge_line(const NativeJob& job, std::string_view line) {
     if (line.empty()) return {.native = true};
-    const Reply reply = decode_reply(line, {Task::Native, *job.subject, job.runs});
-    Outcome outcome = judge_native(reply.results, job.runs, job.expected);
+    const JobData data(job.subject->program);
+    const Reply reply = decode_reply(line, {Task::Native, *job.subject, data.runs});
+    Outcome outcome = judge_native(reply.results, data.runs, data.expected);
     for (Refusal& refusal : outcome.refusals) {
-        const auto check = std::ranges::find_if(job.function.checks, [&](const Assert* each) {
-            return each->rule == refusal.rule && each->message == refusal.message;
+        const auto check = std::ranges::find_if(job.function.checks, [&](const Assert& each) {
+            return each.rule == refusal.rule && each.message == refusal.message;
         });
-        if (check != job.function.checks.end()) refusal.step = (*check)->step;
+        if (check != job.function.checks.end()) refusal.step = check->step;
     }
     return outcome;
 }
 
 }  // namespace
-
-NativeJob::NativeJob(std::string function_name, const Case& source, const Kernel& kernel, std::vector<Run> all_runs,
-                     std::vector<Expected> results)
-    : subject(&source),
-      name(std::move(function_name)),
-      function(c_function(name, source.program, kernel)),
-      runs(std::move(all_runs)),
-      expected(std::move(results)),
-      serial_runs(runs.size()) {
-    for (std::size_t i = 0; i < serial_runs; ++i) {
-        if (i > 0 && runs[i].sizes == runs[i - 1].sizes) continue;
-        runs.push_back(runs[i]);
-        runs.back().label += fmt::format(", {} threads", several_threads);
-        expected.push_back(expected[i]);
-    }
-}
 
 std::string library_source(std::span<const NativeJob* const> jobs) {
     std::string source = std::string(c_prelude()).append(hook_pointers);

@@ -7,24 +7,20 @@
 #include "ir/case.h"
 #include "oracles/openmp/c_source.h"
 #include "oracles/outcome.h"
-#include "oracles/reference.h"
 #include "oracles/worker/process.h"
 
 namespace loopsmith {
 
-// One kernel in a library, and how to run it.
+// One kernel in a library. Its data is made when it runs, so that a batch takes little memory however large its cases.
 struct NativeJob {
-    // Throws InternalError if the kernel has no form in C. The case and the kernel must outlive it.
-    NativeJob(std::string function_name, const Case& source, const Kernel& kernel, std::vector<Run> all_runs,
-              std::vector<Expected> results);
+    // Throws InternalError if the kernel has no form in C. The case must outlive it, and the reference must accept
+    // that.
+    NativeJob(std::string function_name, const Case& source, const Kernel& kernel)
+        : subject(&source), name(std::move(function_name)), function(c_function(name, source.program, kernel)) {}
 
     const Case* subject;
     std::string name;
     CFunction function;
-    // Every run on one thread. Then the first of each column again, on several and against the other guard page.
-    std::vector<Run> runs;
-    std::vector<Expected> expected;
-    std::size_t serial_runs;
 };
 
 // The C file that holds these jobs' functions.

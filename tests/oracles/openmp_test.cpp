@@ -24,10 +24,8 @@ class Batch {
 public:
     void add(const std::string& text, Body body) {
         const Case& subject = cases_.emplace_back(parse_case(text));
-        const std::vector<Run> runs = runs_of(subject.program);
-        pointers_.push_back(&jobs_.emplace_back("case" + std::to_string(jobs_.size()), subject,
-                                                kernels_.emplace_back(Kernel{std::move(body)}), runs,
-                                                evaluate(subject.program, runs)));
+        pointers_.push_back(
+            &jobs_.emplace_back("case" + std::to_string(jobs_.size()), subject, Kernel{std::move(body)}));
     }
 
     // The plain loop of a program whose one stage is a map over `i`.
@@ -48,7 +46,6 @@ public:
 
 private:
     std::deque<Case> cases_;
-    std::deque<Kernel> kernels_;
     std::deque<NativeJob> jobs_;
     std::vector<const NativeJob*> pointers_;
 };
@@ -78,6 +75,18 @@ TEST(OpenMp, ComputesAsTheLanguageDoes) {
         "size int = 3, 0\ninput _for: i64[int]\noutput sizes: i64[int]\nsizes[i] = max(_for[i], -9223372036854775808)");
     EXPECT_THAT(batch.run(Optimization::None), testing::Each(Pass));
     EXPECT_THAT(batch.run(Optimization::Full), testing::Each(Pass));
+}
+
+TEST(OpenMp, KeepsTheMeaningOfWhatItShortens) {
+    const Term twice = (i * 3 + 1) / 2;
+    const Statement copy_one = store("B", {i + twice - twice}, at("A", {i - (twice - twice)}));
+    Batch batch;
+    // The same arithmetic on another `i`, in a loop of one trip that hides the outer one.
+    batch.add(copy, {serial("i", 4, {serial("i", 1, {copy_one}), copy_one})});
+    batch.add("input A: i32[9]\noutput B: i32[9]\nB[i] = A[i] - (i - (3 - A[i])) * (0 - -(-i)) - (i + 2) * -2");
+    batch.add("input A: i32[9]\noutput B: i32[9]\nB[i] = if i != 2 then (i + 9) / (i - 2) + (i + 9) / (i - 2) else 0");
+    batch.add("input A: i32[9]\noutput B: i32[9]\nB[i] = if (i < 2 or i > 6) and not (i == 1 or i == 8) then 1 else 2");
+    EXPECT_THAT(batch.run(), testing::Each(Pass));
 }
 
 TEST(OpenMp, AFailureCostsOnlyItsOwnCase) {

@@ -58,7 +58,8 @@ TEST(Property, TheMachineFindsExactlyTheRacesOfTheDefinition) {
                         all.push_back(access);
                         const Statement action =
                             access.stored == 0 ? Let{"x", at("T", {})} : store("T", {}, access.stored);
-                        body.push_back(IfThen{binary(Op::Eq, Term("i") * 3 + "j", literal(outer * 3 + inner)), {action}});
+                        body.push_back(
+                            IfThen{binary(Op::Eq, Term("i") * 3 + "j", literal(outer * 3 + inner)), {action}});
                     }
                 }
                 races |= has_race(here, &Access::inner);
@@ -92,14 +93,16 @@ TEST(Property, VectorCodeComputesWhatTheReferenceDoes) {
             if (stage.kind != StageKind::Map || stage.tensors.size() > 1 || stage.spatial.empty()) continue;
             const auto width = as_integer(stage.spatial.front().extent);
             if (width.value_or(0) < 2) continue;
-            std::erase_if(program.tensors, [&](Tensor& tensor) { return tensor.role != Role::Input && tensor.name != stage.name; });
+            std::erase_if(program.tensors,
+                          [&](Tensor& tensor) { return tensor.role != Role::Input && tensor.name != stage.name; });
             for (Tensor& tensor : program.tensors) tensor.role = tensor.name == stage.name ? Role::Output : Role::Input;
 
             const Expr lanes = ramp(0, 1, static_cast<int>(*width));
             std::vector<Expr> index = stage.index;
             index.front() = lanes;
             Body body{Store{stage.name, index, widened(stage.body(), stage.spatial.front().name, lanes)}};
-            for (const Iterator& outer : std::span(stage.spatial).subspan(1)) body = {serial(outer.name, outer.extent, body)};
+            for (const Iterator& outer : std::span(stage.spatial).subspan(1))
+                body = {serial(outer.name, outer.extent, body)};
             const std::vector<loopsmith::Run> runs = runs_of(program);
             const Outcome outcome = judge_kernel(program, {body}, runs, evaluate(program, runs));
             RC_LOG() << to_string(body) << outcome.detail;
