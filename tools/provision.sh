@@ -24,6 +24,7 @@ has_equivalent() {
     libfmt-dev) header=fmt/format.h ;;
     libgmock-dev) header=gmock/gmock.h ;;
     libgtest-dev) header=gtest/gtest.h ;;
+    libmimalloc-dev) header=mimalloc.h ;;
     libomp-19-dev) header=omp.h ;;
     libpugixml-dev) header=pugixml.hpp ;;
     librapidcheck-dev) header=rapidcheck.h ;;
@@ -99,6 +100,9 @@ configure() {
 
 # Starts afresh if the build folder is new, or came here from another place.
 need_build_folder() {
+    # A package's files keep their old dates, so ninja cannot tell that a precompiled header is stale.
+    local precompiled=$build/CMakeFiles/precompiled.dir/cmake_pch.hxx.pch
+    [[ ! /var/lib/dpkg/status -nt $precompiled ]] || rm -f "$precompiled"
     [[ -f $build/build.ninja && $(cached_value CMAKE_HOME_DIRECTORY) -ef $root && -x $(cached_value CMAKE_COMMAND) ]] && return
     say "configuring $build"
     run_cmake --fresh -DLOOPSMITH_TESTS=OFF || die "CMake failed"
