@@ -35,3 +35,5 @@ if(LOOPSMITH_TESTS)
         add_subdirectory(bench)
     endif()
 endif()
+
+include(tools/precompile.cmake)

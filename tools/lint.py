@@ -14,6 +14,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "loopsmith"
 QUOTED_INCLUDE = re.compile(rb'^#include "([^"]+)"', re.MULTILINE)
+PRECOMPILED = re.compile(r" -Winvalid-pch( -Xclang \S+){4}")
 
 
 def passes(*command: str | Path) -> bool:
@@ -43,10 +44,10 @@ def with_headers(source: Path) -> list[Path]:
 
 
 def compile_flags() -> dict[Path, list[str]]:
-    """A source that is built for several releases is checked for the first."""
+    """A source that is built for several releases is checked for the first, and each with its own includes alone."""
     flags: dict[Path, list[str]] = {}
     for entry in json.loads((ROOT / "build/compile_commands.json").read_text()):
-        words = shlex.split(entry["command"])
+        words = shlex.split(PRECOMPILED.sub("", entry["command"]))
         flags.setdefault(Path(entry["file"]).resolve(), words[1 : words.index("-o")])
     return flags
 
