@@ -1,12 +1,14 @@
 #include <Halide.h>
 #include <absl/strings/strip.h>
 #include <dlfcn.h>
+#include <pthread.h>
 #include <sys/resource.h>
 
 #include <algorithm>
 #include <cstdlib>
 #include <iostream>
 #include <mutex>
+#include <utility>
 
 #include "ir/error.h"
 #include "oracles/halide/library.h"
@@ -208,8 +210,10 @@ void lower_on_main_stack() {
     if (setrlimit(RLIMIT_STACK, &stack) == 0) H::set_compiler_stack_size(0);
 }
 
-// The first compilation also builds the shared runtime. Forks for native runs inherit it.
-void build_runtime() {
+// The first compilation also builds the shared runtime, which takes as long as lifting forty cases.
+void build_runtime_once() {
+    static bool built = false;
+    if (std::exchange(built, true)) return;
     H::Func first("first");
     first() = 0;
     first.compile_jit(H::get_host_target());
@@ -225,7 +229,8 @@ Library load_library() {
     // Halide warns about most unusual schedules.
     std::cerr.rdbuf(nullptr);
     lower_on_main_stack();
-    build_runtime();
+    // Forks for native runs inherit the runtime. A worker that only lifts, as most do in a reduction, never needs it.
+    pthread_atfork(build_runtime_once, nullptr, nullptr);
     Dl_info loaded{};
     dladdr(dlsym(RTLD_DEFAULT, "_ZN6Halide18exceptions_enabledEv"), &loaded);
     return {.version = std::to_string(HALIDE_VERSION_MAJOR) + "." + std::to_string(HALIDE_VERSION_MINOR) + "." +
