@@ -62,7 +62,7 @@ private:
     std::vector<Expr> conditions_;
 };
 
-// It is not repeatable, because what follows adds to its result.
+// An update rather than a map, because it does not give the final value.
 BlockRef init_of(const Stage& stage) {
     return make_block({.name = stage.name + ".init",
                        .kind = StageKind::Update,
@@ -73,6 +73,13 @@ BlockRef init_of(const Stage& stage) {
 }
 
 }  // namespace
+
+analysis::Box Block::domain() const {
+analysis::Box box;
+box.reserve(extents.size());
+for (const Expr& extent : extents) box.push_back(analysis::first(extent));
+return box;
+}
 
 bool Block::reads_tensor(std::string_view tensor) const {
     return std::ranges::find(reads, tensor, &Region::tensor) != reads.end();
@@ -109,7 +116,10 @@ BlockRef make_block(Stage body) {
     for (const Expr& value : body.values) finder.find(value);
     for (const std::string& tensor : body.tensors) block->writes.push_back({tensor, body.index});
 
-    block->repeatable = body.kind == StageKind::Map && !body.where;
+    block->defines = body.kind == StageKind::Map && !body.where;
+const bool assigns = body.reduce.empty() && (body.kind == StageKind::Map || body.kind == StageKind::Update) &&
+std::ranges::none_of(body.tensors, [&](auto& tensor) { return block->reads_tensor(tensor); });
+block->absorbs_repeats = assigns || body.kind == StageKind::MaxOf || body.kind == StageKind::MinOf;
     block->may_trap = analysis::may_divide_by_zero(body.where) ||
                       std::ranges::any_of(body.values, analysis::may_divide_by_zero) ||
                       std::ranges::any_of(body.index, analysis::may_divide_by_zero);

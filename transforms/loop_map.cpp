@@ -103,7 +103,9 @@ Geometry::Geometry(const LoopMap& map, Box region, const Scope& scope, const Jud
 }
 
 bool Geometry::over_computes(const Relation& relation) const {
-    return relation.tail >= Tail::RoundUp && has_excess(relation);
+    if (relation.tail < Tail::RoundUp || !has_excess(relation)) return false;
+// A single tile has nowhere to shift to, and keeps its guard.
+return relation.tail == Tail::RoundUp || !scope_.proves_at_most(extents_[relation.from], relation.amount);
 }
 
 bool Geometry::over_computes() const {

@@ -8,10 +8,15 @@ namespace {
 
 constexpr std::int64_t longest_unrolled = 1024;
 
-// Whether elements that the split reaches twice start again from the init each time, one after the other.
-bool restarts_from_init(const Visit& visit, const Relation& split) {
+// How the loops run the iterations that a split makes twice.
+struct Repetition {
+    bool alone = true;     // nothing else writes the tensor in between
+    bool in_turn = true;   // never at the same time
+    bool restarts = true;  // each time from the init
+};
+
+Repetition repetition_of(const Visit& visit, const Relation& split) {
     const LoopMap& map = visit.geometry.map();
-    if (visit.init_level == nullptr || visit.unit->top.children.size() > 1) return false;
     constexpr IteratorSet from_outer = 1;
     constexpr IteratorSet from_inner = 2;
     std::vector<IteratorSet> halves(map.axes.size());
@@ -19,37 +24,40 @@ bool restarts_from_init(const Visit& visit, const Relation& split) {
     halves[split.second] = from_inner;
     halves = map.spread(std::move(halves));
     const std::vector<IteratorSet> drives = map.drives();
+    const auto is_rival = [&](const Leaf& other) { return &other != visit.leaf && other.block->writes_tensor(visit.block().writes.front().tensor); };
 
+    Repetition result{.restarts = visit.init_level != nullptr};
     bool tile_loop_inside = false;
     for (const Level* level = visit.level; level != visit.site; level = level->outer) {
-        if (level->branch->children.size() > 1) return false;
         const int axis = map.loop_of(level->loop->variable);
         if ((drives[axis] & drives[split.from]) == 0) continue;
+        if (any_leaf(*level->branch, is_rival)) result.alone = false;
         const bool picks_tile = halves[axis] != from_inner;
         tile_loop_inside = tile_loop_inside || picks_tile;
-        if (picks_tile && level->depth() > visit.init_level->depth()) return false;
-        if (tile_loop_inside && level->is_concurrent()) return false;
+        if (result.restarts && picks_tile && level->depth() > visit.init_level->depth()) result.restarts = false;
+        if (tile_loop_inside && level->is_concurrent()) result.in_turn = false;
     }
-    return true;
+    return result;
 }
 
 void check_repeats(const Resolution& state, const Visit& visit, const Relation& split) {
     const LoopMap& map = visit.geometry.map();
     const Axis& axis = map.axes[split.from];
+    const Block& block = visit.block();
     if (axis.kind != IteratorKind::Spatial) {
-        return state.judge.object("split.extra-terms",
-                                  "{} does not divide the extent {} of `{}`, so `{}` would gain terms "
-                                  "or repeat some; use tail=guard",
-                                  to_string(split.amount), to_string(visit.geometry.extent(split.from)), axis.name,
-                                  visit.leaf->stage);
+        if (block.absorbs_repeats && split.tail == Tail::ShiftInwards) return;
+        return state.judge.object("split.extra-terms", "{} does not divide the extent {} of `{}`, so `{}` would gain terms "
+                                  "or repeat some; use tail=guard", to_string(split.amount),
+                                  to_string(visit.geometry.extent(split.from)), axis.name, visit.leaf->stage);
     }
-    const bool has_own_loops = visit.unit->computed != Computed::AtProducer;
-    const bool past_the_end_only = split.tail == Tail::RoundUp && has_item(map.roots, split.from);
-    if (visit.block().repeatable || (has_own_loops && (past_the_end_only || restarts_from_init(visit, split)))) return;
-    state.judge.object("split.repeats-update",
-                       "the tiles of `{}` overlap, so `{}` would update some elements twice; "
-                       "use tail=guard",
-                       axis.name, visit.leaf->stage);
+    if (block.defines) return;
+    if (visit.unit->computed != Computed::AtProducer) {
+        if (split.tail == Tail::RoundUp && has_item(map.roots, split.from)) return;
+        const auto [alone, in_turn, restarts] = repetition_of(visit, split);
+        if (alone && in_turn && (restarts || block.absorbs_repeats)) return;
+    }
+    state.judge.object("split.repeats-update", "the tiles of `{}` overlap, so `{}` would update some elements twice; "
+                       "use tail=guard", axis.name, visit.leaf->stage);
 }
 
 void check_overrun(const Resolution& state, const Visit& visit) {

@@ -6,9 +6,7 @@ namespace loopsmith::engine {
 namespace {
 
 Box iterator_region(const Block& block, const Box& dimensions) {
-    Box region;
-    region.reserve(block.extents.size());
-    for (const Expr& extent : block.extents) region.push_back(first(extent));
+    Box region = block.domain();
     for (std::size_t dimension = 0; dimension < dimensions.size(); ++dimension) {
         if (const int iterator = block.iterator_of(dimension); iterator >= 0) region[iterator] = dimensions[dimension];
     }

@@ -179,7 +179,7 @@ public:
         Node compute = std::move(nest.back());
         nest.pop_back();
         for (const PaddedTile::Copy& operand : tile_.operands) copy_in(operand, nest);
-        if (tile_.result) block().repeatable ? allocate(*tile_.result, nest) : copy_in(*tile_.result, nest);
+        if (tile_.result) block().defines ? allocate(*tile_.result, nest) : copy_in(*tile_.result, nest);
         nest.push_back(std::move(compute));
         if (tile_.result) {
             const PaddedTile::Copy& result = *tile_.result;

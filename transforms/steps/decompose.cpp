@@ -38,7 +38,7 @@ void decompose_padding(Editor& edit) {
         refuse("decompose_padding.form", "`{}` is not `if c then e else constant`; name a stage that is",
                edit.step.stage);
     }
-    // As an update it counts as unrepeatable: a second run would wipe out what the stage has written since.
+    // An update rather than a map, because a second run would wipe out what the stage has written since.
     Stage fill = inner;
     fill.kind = StageKind::Update;
     fill.values = {choice[2]};

@@ -5,13 +5,18 @@
 namespace loopsmith::engine::steps {
 namespace {
 
-std::vector<int> ordered_axes(const Leaf& leaf, const StagePath& path, std::size_t top, std::size_t bottom) {
+// Those with at most one iteration have no order to keep.
+std::vector<int> ordered_axes(const Leaf& leaf, const Editor& edit, std::size_t top, std::size_t bottom) {
     std::vector<int> axes;
     for (std::size_t depth = top; depth <= bottom; ++depth) {
-        const int axis = leaf.map.loop_of(path.at(depth).variable);
+        const int axis = leaf.map.loop_of(edit.own.at(depth).variable);
         if (leaf.map.axes[axis].kind == IteratorKind::Ordered) axes.push_back(axis);
     }
-    return axes;
+    if (axes.size() < 2 || leaf.padding) return axes;
+const Scope& sizes = edit.judge.sizes;
+const Geometry geometry(leaf.map, leaf.block->domain(), sizes, edit.judge);
+std::erase_if(axes, [&](int axis) { return !geometry.extent(axis) || sizes.proves_at_most(geometry.extent(axis), number(1)); });
+return axes;
 }
 
 }  // namespace
@@ -36,7 +41,7 @@ void reorder(Editor& edit) {
 
     std::vector<std::pair<const Leaf*, std::vector<int>>> orders;
     each_leaf(edit.own.at(bottom),
-              [&](const Leaf& leaf) { orders.emplace_back(&leaf, ordered_axes(leaf, edit.own, top, bottom)); });
+              [&](const Leaf& leaf) { orders.emplace_back(&leaf, ordered_axes(leaf, edit, top, bottom)); });
     std::vector<Branch> headers;
     for (const std::size_t depth : depths) {
         Branch& loop = edit.own.at(depth);
@@ -49,7 +54,7 @@ void reorder(Editor& edit) {
         loop.marks = std::move(headers[rank].marks);
     }
     for (const auto& [leaf, before] : orders) {
-        const std::vector<int> after = ordered_axes(*leaf, edit.own, top, bottom);
+        const std::vector<int> after = ordered_axes(*leaf, edit, top, bottom);
         const auto [was, now] = std::ranges::mismatch(before, after);
         if (was == before.end()) continue;
         edit.judge.object("reorder.ordered",

@@ -17,9 +17,8 @@ LoopMap spatial_part(const Leaf& leaf) {
 class Factoring {
 public:
     Factoring(Editor& edit, std::size_t factored) : edit_(edit), factored_(factored) {
-        Box domain;
-        for (const Expr& extent : old_.block->extents) domain.push_back(first(extent));
-        const Geometry geometry(old_.map, std::move(domain), edit.judge.sizes, edit.judge);
+        
+        const Geometry geometry(old_.map, old_.block->domain(), edit.judge.sizes, edit.judge);
         std::vector<Expr> values(old_.map.axes.size());
         depths_.push_back(factored);
         for (std::size_t depth = 1; depth <= own_.loop_count(); ++depth) {
@@ -45,7 +44,7 @@ public:
 
         const Stage partial = partial_stage();
         Branch partial_loops = partial_nest(partial);
-        own_.unit().top.children.front() = combining_nest(read(name_, result.type, partial.index));
+        own_.at(1) = combining_nest(read(name_, result.type, partial.index));
         plan.insert_beside(own_.unit().id, Side::Before, std::move(partial_loops));
     }
 
@@ -130,8 +129,10 @@ void rfactor(Editor& edit) {
     if (edit.own.kind_at(depth) == IteratorKind::Spatial || kind == StageKind::Update) {
         refuse("rfactor.not-reduction", "`{}` is not a loop over the terms of a reduction; name one that is", loop);
     }
-    if (leaf_count(edit.own.unit().top) > 1 || edit.own.leaf().padding) {
-        refuse("stage.not-whole", "`{}` is padded, or is not alone and in one piece; use rfactor earlier",
+    const Leaf& leaf = edit.own.leaf();
+const auto is_piece = [&](const Leaf& other) { return &other != &leaf && other.stage == leaf.stage; };
+if (leaf_count(edit.own.at(1)) > 1 || any_leaf(edit.own.unit().top, is_piece) || !leaf.runs_init || leaf.padding) {
+        refuse("stage.not-whole", "`{}` is padded, merged, in pieces or apart from its init; use rfactor earlier",
                edit.step.stage);
     }
     if (kind == StageKind::Fold) {
