@@ -5,6 +5,7 @@
 
 #include "cli/command.h"
 #include "fuzz/campaign/files.h"
+#include "fuzz/campaign/known.h"
 #include "ir/error.h"
 #include "oracles/import/reader.h"
 #include "oracles/registry.h"
@@ -28,7 +29,7 @@ Imported imported_from(const ImportOptions& options) {
         if (target.substr(0, target.find('@')) != language) {
             throw UserError(fmt::format("it holds code for {}, which --target {} does not read", language, target));
         }
-        return ask_reader(adapter_launch(target), report);
+        return ask_reader(adapter_launch(target), report, require_valid);
     } catch (const UserError& error) {
         throw error.in_file(options.file);
     }

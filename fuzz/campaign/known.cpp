@@ -14,15 +14,6 @@ namespace {
 // Ends a cycle of links.
 constexpr int deepest_folder = 16;
 
-void require_valid(const Program& program) {
-    try {
-        evaluate(program, runs_of(program));
-    } catch (const LimitReached&) {
-        // Too large to tell: the targets will call it inconclusive.
-        return;
-    }
-}
-
 void collect_finding(const std::string& folder, std::vector<KnownCase>& known) {
     const Finding finding = read_finding(folder + "/finding.json");
     std::vector<std::string> files = {folder + "/reduced.case"};
@@ -56,6 +47,15 @@ std::vector<KnownCase> load_known(const std::vector<std::string>& paths) {
         }
     }
     return known;
+}
+
+void require_valid(const Program& program) {
+    try {
+        evaluate(program, runs_of(program));
+    } catch (const LimitReached&) {
+        // Too large to tell: the targets will call it inconclusive.
+        return;
+    }
 }
 
 Case load_valid_case(const std::string& path) {

@@ -21,6 +21,8 @@ std::vector<KnownCase> load_known(const std::vector<std::string>& paths);
 
 // Parses a case, and has the reference check its program. An error names the file.
 Case load_valid_case(const std::string& path);
+// Throws UserError if the reference rejects the program.
+void require_valid(const Program& program);
 // Why the reference rejects the program, if it does.
 std::optional<std::string> rejection(const Program& program);
 

@@ -35,7 +35,7 @@ int origin_of(std::string_view text, int line) {
 
 }  // namespace
 
-Imported ask_reader(Launch worker, const Report& report) {
+Imported ask_reader(Launch worker, const Report& report, FunctionRef<void(const Program&)> check) {
     worker.command.emplace_back(import_flag);
     const ProcessResult ended = run_process(worker, encoded(report));
     const json reply = json::parse(ended.output, nullptr, false);
@@ -45,7 +45,9 @@ Imported ask_reader(Launch worker, const Report& report) {
     Imported imported{reply["case"], reply.at("changes")};
     std::ranges::sort(imported.changes, {}, [](const Change& change) { return std::tie(change.line, change.message); });
     try {
-        imported.text = to_string(parse_case(imported.text));
+        const Case subject = parse_case(imported.text);
+        check(subject.program);
+        imported.text = to_string(subject);
     } catch (const UserError& error) {
         throw UserError(fmt::format("a case cannot state this: {}", error.what()),
                         origin_of(imported.text, error.line()));

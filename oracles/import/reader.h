@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "ir/function_ref.h"
+#include "ir/program.h"
 #include "oracles/import/report.h"
 #include "oracles/worker/process.h"
 
@@ -32,9 +33,9 @@ struct Imported {
     std::vector<Change> changes;
 };
 
-// Runs the reader, and returns a case that parses, with its changes in the order of their lines. Throws UserError
-// with the report's line.
-Imported ask_reader(Launch worker, const Report& report);
+// Runs the reader, and returns a case that parses and passes `check`, with its changes in the order of their lines.
+// Throws UserError with the report's line.
+Imported ask_reader(Launch worker, const Report& report, FunctionRef<void(const Program&)> check);
 
 // The reader's side. Returns main's exit status. `read` throws UserError with the report's line.
 int serve_import(FunctionRef<Imported(const Report&)> read);

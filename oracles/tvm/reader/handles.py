@@ -31,11 +31,11 @@ def feeds(producer: BlockView, consumer: BlockView) -> bool:
 
 
 class Handles:
-    def __init__(self, draft: Draft, inits: dict[str, str]) -> None:
+    def __init__(self, draft: Draft, made: dict[str, str]) -> None:
         self.draft = draft
         self.by_report_name = {
             **{stage.block.name: stage.name for stage in draft.program.stages if stage.init},
-            **inits,
+            **made,
         }
         # A report counts the reads of a block in the order that it declared them in, and TVM's own may be another.
         self.read_orders: dict[str, list[int | None]] = {}

@@ -44,6 +44,7 @@ def intrinsic(name: str, args: list[Any], keywords: dict[str, Any], line: int) -
     """None for a function that is not known. Raises ReportError, ValueError or IndexError for bad arguments."""
     dtypes = [arg for arg in [*args, keywords.get("dtype")] if isinstance(arg, str) and DTYPE.fullmatch(arg)]
     operands = [arg for arg in args if not any(arg is dtype for dtype in dtypes)]
+    operands += [keywords["value"]] if "value" in keywords else []
     if DTYPE.fullmatch(name):
         return converted(operands[0], name, line) if operands else Variable("n", line, name)
     if name in ("var", "size_var", "Var", "SizeVar", "dynamic"):

@@ -115,7 +115,7 @@ def place(draft: Draft, stage: Stage, names: dict[str, dict[Loop, str]]) -> None
 
 
 def restore_loops(draft: Draft) -> dict[str, str]:
-    """Returns the stages of the init blocks that a stage has absorbed, by their names in the report."""
+    """Returns the stages that these steps make, by their names in the report."""
     stages = draft.program.stages
     names: dict[str, dict[Loop, str]] = {}
     for stage in stages:
@@ -136,14 +136,14 @@ def restore_loops(draft: Draft) -> dict[str, str]:
         draft.line = stage.block.line
         if stage.name not in names:
             place(draft, stage, names)
-    inits = {}
+    made = {}
     for stage in tiled:
         if stage.init and stage.init.name != f"{stage.block.name}_start":
             draft.line = stage.init.line
             own = [loop for loop in stage.block.loops if loop not in stage.init.loops]
-            inits[stage.init.name] = draft.program.names.claim(stage.init.name)
+            made[stage.init.name] = draft.program.names.claim(stage.init.name)
             draft.note("`decompose_reduction` makes this block, and infers its loops")
-            draft.add(stage.name, "decompose_reduction", names[stage.name][own[0]], inits[stage.init.name])
+            draft.add(stage.name, "decompose_reduction", names[stage.name][own[0]], made[stage.init.name])
     for loop in dict.fromkeys(loop for stage in stages for loop in stage.block.loops):
         draft.line = loop.variable.line
         owner = next((stage.name for stage in tiled if loop in names[stage.name]), None)
@@ -155,4 +155,11 @@ def restore_loops(draft: Draft) -> dict[str, str]:
             draft.add(owner, loop.kind, names[owner][loop])
         for key, value in loop.annotations.items():
             draft.annotate(owner, names[owner][loop], key, integer_in(value))
-    return inits
+    for stage in tiled:
+        if stage.block.outer:
+            name, loop = stage.block.outer
+            draft.line = stage.block.line
+            made[name] = draft.program.names.claim(name)
+            draft.note(f"`blockize` makes the block `{name}` around this one")
+            draft.add(stage.name, "tvm.blockize", names[stage.name][loop], made[name])
+    return made

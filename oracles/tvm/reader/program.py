@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .expressions import Writer
+from .fitting import shrink_to_fit, with_one_iterator_per_dimension
 from .notes import Changes, Names, ReportError
-from .terms import Axis, Block, Buffer, Function, Store, Term, Variable, apply, as_term, bare, integer_in, linear
+from .terms import Axis, Block, Buffer, Function, Store, Term, Variable, apply, as_term, bare, integer_in, linear, renamed
 
 REDUCERS = {"+": "sum", "*": "prod", "max": "maxof", "min": "minof"}
 LARGEST_FLOAT16 = 65504
@@ -68,12 +69,6 @@ def is_identity(op: str, start: Term) -> bool:
     return isinstance(start.value, float) and start.value * (1 if op == "min" else -1) >= LARGEST_FLOAT16
 
 
-def renamed(term: Term, variables: dict[Term, Term]) -> Term:
-    return variables.get(term) or Term(
-        term.op, tuple(renamed(arg, variables) for arg in term.args), term.value, term.dtype, term.line
-    )
-
-
 def nested(values: list[Any], shape: list[int]) -> Any:
     if not shape:
         return values[0]
@@ -94,6 +89,9 @@ class ProgramWriter:
         used = [*function.parameters, *(term.value for term in self.terms)]
         self.buffers = list(dict.fromkeys(each for each in used if isinstance(each, Buffer)))
         changes |= function.changes
+        shrink_to_fit(self.buffers, function.blocks, changes)
+        for block in function.blocks:
+            with_one_iterator_per_dimension(block, changes)
 
         self.declare_sizes()
         for buffer in self.buffers:

@@ -91,6 +91,7 @@ class Block:
     init: list[Store] = field(default_factory=list)
     body: list[Store] = field(default_factory=list)
     reads: list[Buffer] | None = None  # as declared
+    outer: tuple[str, Loop] | None = None  # the block that is around this one alone, and the first loop inside that
 
 
 @dataclass
@@ -172,3 +173,9 @@ def linear(term: Term, scale: int = 1) -> dict[Term | None, int]:
     for part, times in linear(term.args[1], scale if term.op == "+" else -scale).items():
         parts[part] = parts.get(part, 0) + times
     return {part: times for part, times in parts.items() if times}
+
+
+def renamed(term: Term, new_terms: dict[Term, Term]) -> Term:
+    return new_terms.get(term) or Term(
+        term.op, tuple(renamed(arg, new_terms) for arg in term.args), term.value, term.dtype, term.line
+    )

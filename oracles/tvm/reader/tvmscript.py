@@ -19,6 +19,12 @@ def called(node: ast.expr | None) -> str:
     return node.attr if isinstance(node, ast.Attribute) else node.id if isinstance(node, ast.Name) else ""
 
 
+def is_block_nest(node: ast.stmt) -> bool:
+    while isinstance(node, ast.For):
+        node = node.body[0]
+    return isinstance(node, ast.With) and called(node.items[0].context_expr) in ("block", "sblock")
+
+
 def no_form(node: ast.stmt | ast.expr, what: str = "") -> ReportError:
     text = ast.unparse(node).partition("\n")[0]
     return ReportError(node.lineno, f"a case has no form for {what or f'`{text:.60}`'}")
@@ -99,7 +105,7 @@ class FunctionReader:
     def buffer(self, name: str, node: ast.expr, args: Any, keywords: dict[str, Any]) -> Buffer:
         if (scope := keywords.pop("scope", "global")) != "global":
             self.function.changes.add((node.lineno, f"`{name}` is global, and not in the scope {scope}"))
-        for hint in LAYOUT_HINTS:
+        for hint in (*LAYOUT_HINTS, *(["elem_offset"] if integer_in(keywords.get("elem_offset")) == 0 else [])):
             keywords.pop(hint, None)
         if not isinstance(args, list) or keywords.keys() - {"shape", "dtype"}:
             raise no_form(node, "a buffer with strides, an offset or another's data")
@@ -113,10 +119,8 @@ class FunctionReader:
         for node in statements:
             self.evaluator.spend(node.lineno)
             match node:
-                case ast.For(iter=ast.Call() as call, orelse=[]) if self.block is None:
+                case ast.For(iter=ast.Call() as call, orelse=[]):
                     self.read_loops(node, call)
-                case ast.For():
-                    raise no_form(node, "a loop inside a block" if self.block else "")
                 case ast.With(items=[ast.withitem(context_expr=ast.Call() as call)]):
                     self.read_frame(node, call)
                 case ast.If():
@@ -144,6 +148,8 @@ class FunctionReader:
         name = called(call)
         args, keywords = self.arguments(call)
         annotations = keywords.pop("annotations", None) or {}
+        if self.block is not None:
+            raise no_form(node, "a loop in a block that also stores")
         if name == "thread_binding":
             raise no_form(node, "GPU threads")
         if name in LOOPS and len(args) == 2 and integer_in(args[0]) == 0:
@@ -169,15 +175,35 @@ class FunctionReader:
         elif called(call) not in ("block", "sblock") or not isinstance(name, str):
             raise no_form(node)
         elif self.block is not None:
-            raise no_form(node, "a block inside another block")
+            raise no_form(node, "a block in another that also stores")
         elif name == "root" and not self.loops:
             self.read(node.body)
+        elif inner := [place for place, each in enumerate(node.body) if is_block_nest(each)]:
+            self.read_outer_block(node, name, inner[0])
         else:
             self.block = Block(name, node.lineno, list(self.loops))
             self.function.blocks.append(self.block)
             self.scope, self.stores = self.scope.new_child(), self.block.body
             self.read(node.body)
             self.scope, self.stores, self.block = self.scope.parents, [], None
+
+    def read_outer_block(self, node: ast.With, name: str, first_inner: int) -> None:
+        """Its iterators stand for their bindings."""
+        outer = self.block = Block(name, node.lineno, self.loops)
+        self.scope = self.scope.new_child()
+        self.read(node.body[:first_inner])
+        self.block = None
+        if outer.predicate or outer.init or self.stores:
+            raise no_form(node, "a block that has other blocks inside it, and a predicate or stores")
+        self.scope.update({axis.variable.name: axis.binding for axis in outer.axes})
+        count = len(self.function.blocks)
+        self.read(node.body[first_inner:])
+        self.scope = self.scope.parents
+        inner = self.function.blocks[count:]
+        if len(inner) == 1 and inner[0].outer is None and len(inner[0].loops) > len(self.loops):
+            inner[0].outer = name, inner[0].loops[len(self.loops)]
+        else:
+            self.function.changes.add((node.lineno, "this block is left out, and what it holds is kept"))
 
     def read_branches(self, node: ast.If) -> None:
         test = self.value(node.test)
@@ -237,6 +263,8 @@ class FunctionReader:
         )
         names = target.elts if isinstance(target, ast.Tuple | ast.List) else [target]
         if called(node) == "remap":
+            if isinstance(second, list):
+                second = [each.value if isinstance(each, Term) else each for each in second]
             extents = {loop.variable: loop.extent for loop in self.loops}
             fits = isinstance(first, str) and isinstance(second, list) and len(first) == len(second) == len(names)
             if (
