@@ -60,7 +60,8 @@ Register Assembler::pure(Instruction instruction, bool makes_garbage) {
     const Facts b = facts_[instruction.b];
     const Facts c = facts_[instruction.c];
     const std::uint32_t level = std::max({a.level, b.level, c.level});
-    instruction.result = new_register({level, a.defined && b.defined && c.defined && !makes_garbage});
+    instruction.defined = a.defined && b.defined && c.defined && !makes_garbage;
+    instruction.result = new_register({level, instruction.defined});
     // An open loop or branch joins its parent only when it closes, so this lands before it.
     blocks_[level].push_back(instruction);
     return entry->second = instruction.result;
@@ -98,9 +99,15 @@ Register Assembler::operation(Op op, Scalar type, Scalar from, Register a, Regis
         if (op == Op::Or || op == Op::BitOr || op == Op::Max) return either(a, b);
         if (op == Op::Not) return negation(a);
     }
+    if (is_integer(from) && type == from) {
+        if ((op == Op::Add || op == Op::Sub) && b == never) return a;
+        if (op == Op::Add && a == never) return b;
+        if (op == Op::Mul && a == never && !may_be_garbage(b)) return never;
+    }
     const Instruction instruction{opcode_for(op, from, b), op, type, from, 0, a, b};
     if (instruction.opcode == Opcode::Divide) return effect_with_result(instruction);
-    return pure(instruction, instruction.opcode == Opcode::Compute || undefined_overflow_bits_ > 0);
+    const bool may_overflow = instruction.opcode <= Opcode::Mul && undefined_overflow_bits_ > 0;
+    return pure(instruction, instruction.opcode == Opcode::Compute || may_overflow);
 }
 
 Register Assembler::both(Register a, Register b) {
@@ -125,6 +132,7 @@ Register Assembler::taint(Register value, Register source) {
 }
 
 Register Assembler::offset(Register outer, Register index, Register extent) {
+    if (index == never && extent == always) return outer;
     return pure({.opcode = Opcode::Offset, .a = outer, .b = index, .c = extent});
 }
 
@@ -222,12 +230,18 @@ void Assembler::branch(Register condition, FunctionRef<void()> then_body, Functi
 
 void Assembler::loop(const For& source, Register min, Register extent, FunctionRef<void(Register)> body) {
     const bool parallel = source.kind == LoopKind::Parallel || source.kind == LoopKind::Vectorized;
-    const Register variable = new_register({static_cast<std::uint32_t>(blocks_.size())});
-    new_register({});  // the trips left
+    const bool once = extent == always && !may_be_garbage(min);
+    const Register variable = once ? min : new_register({static_cast<std::uint32_t>(blocks_.size())});
     const auto index = static_cast<std::uint32_t>(code_.loops.size());
     code_.loops.push_back({&source, variable, loop_});
 
     const int parent = std::exchange(loop_, static_cast<int>(index));
+    if (once) {
+        body(variable);
+        loop_ = parent;
+        return;
+    }
+    new_register({});  // the trips left
     parallel_depth_ += parallel;
     open();
     body(variable);

@@ -74,6 +74,7 @@ struct Instruction {
     std::uint32_t b = 0;
     std::uint32_t c = 0;
     std::uint32_t site = 0;  // of an instruction that can stop the run
+    bool defined = false;    // of a pure one: its result is never garbage
 };
 
 // A run of Code::lists.

@@ -13,7 +13,8 @@ public:
         : code_(code), out_(code, kernel.undefined_overflow_bits), expressions_(code, out_, most_operations) {}
 
     void compile(const Program& program, const Kernel& kernel) {
-        const Registers sizes = parameters(program.sizes.size());
+        Registers sizes(program.sizes.size());
+        std::ranges::generate(sizes, [&] { return out_.parameter(); });
         code_.sizes = out_.list(sizes);
         for (std::size_t i = 0; i < sizes.size(); ++i) {
             expressions_.bind_variable(program.sizes[i].name, Scalar::I32, {&sizes[i], 1});
@@ -21,7 +22,12 @@ public:
         code_.buffers.reserve(2 * program.tensors.size());
         for (const Role role : {Role::Input, Role::Output}) {
             for (const Tensor& tensor : program.tensors) {
-                if (tensor.role == role) add_buffer(tensor.name, role, tensor.type, parameters(tensor.shape.size()));
+                if (tensor.role != role) continue;
+                Registers shape;
+                for (const Expr& extent : tensor.shape) {
+                    shape.push_back(extent->op == Op::Const ? out_.constant(extent->value) : out_.parameter());
+                }
+                add_buffer(tensor.name, role, tensor.type, shape);
             }
         }
         body(kernel.body);
@@ -81,12 +87,6 @@ public:
     }
 
 private:
-    Registers parameters(std::size_t count) {
-        Registers made(count);
-        std::ranges::generate(made, [&] { return out_.parameter(); });
-        return made;
-    }
-
     Register integer(const Expr& expr) {
         const Register value = expressions_.scalar(expr);
         if (!is_integer(expr->type.scalar)) malformed("a bound, an extent or an index is not an integer");
