@@ -33,6 +33,8 @@ struct Interface {
     const Program& program;
     std::vector<std::string> outputs;  // the tensor in each of its output buffers
     int origin = 0;                    // the first coordinate of every buffer
+    // The cache outlives a run, and frees with Halide's own allocator, so no other can stand in for that.
+    bool memoizes = false;
 };
 
 struct Lifted {

@@ -94,16 +94,19 @@ class AllocationChecker : public Internal::IRMutator {
     Internal::Stmt visit(const Internal::Atomic *op) override { return op; }
 };
 
+void guard_allocations(Pipeline pipeline) {
+    pipeline.jit_handlers().custom_malloc = [](JITUserContext *, size_t bytes) -> void * {
+        return (char *)allocate(bytes + 128, 64) + 64;  // Halide may read a little beyond both ends
+    };
+    pipeline.jit_handlers().custom_free = [](JITUserContext *, void *) {};
+}
+
 // Halide may turn down a schedule at run time, which is no failure.
 bool realize(Pipeline pipeline, std::vector<Buffer<>> outputs, const Target &target) {
     if (current == CheckAllocations && pipeline.custom_lowering_passes().empty()) {
         pipeline.add_custom_lowering_pass(new AllocationChecker);
     }
     pipeline.compile_jit(target);
-    pipeline.jit_handlers().custom_malloc = [](JITUserContext *, size_t bytes) -> void * {
-        return (char *)allocate(bytes + 128, 64) + 64;  // Halide may read a little beyond both ends
-    };
-    pipeline.jit_handlers().custom_free = [](JITUserContext *, void *) {};
     try {
         pipeline.realize(Realization(outputs), target);
         return true;
@@ -166,6 +169,7 @@ std::string reproducer(const Request& request, const Script& script, const Inter
     for (std::string line; std::getline(text, line);) source += line.empty() ? "//\n" : "// " + line + "\n";
     source += fmt::format("\n{}\nint main() {{\n    setbuf(stdout, nullptr);\n{}\n", harness, to_source(script));
     if (!script.empty() && script.back().variable == target_variable) {
+        if (!interface.memoizes) source += "    guard_allocations(pipeline);\n";
         source += "    for (Round round : {GuardAfter, GuardBefore, CheckAllocations}) {\n        current = round;\n";
         for (const Run& run : request.runs) source += run_source(interface, run);
         source += "        if (failures > 0) return 1;\n    }\n";

@@ -108,7 +108,9 @@ Interface Scheduler::interface() const {
     std::vector<std::string> tensors;
     for (const OutputFunc& output : defined_.outputs)
         tensors.insert(tensors.end(), output.tensors.begin(), output.tensors.end());
-    return {subject_.program, std::move(tensors), Style(subject_).origin};
+    const bool memoizes =
+        std::ranges::any_of(directives_, [](const Line& line) { return line.value.name == "memoize"; });
+    return {subject_.program, std::move(tensors), Style(subject_).origin, memoizes};
 }
 
 void Scheduler::emit(Term value, std::string variable) {

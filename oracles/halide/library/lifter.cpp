@@ -11,6 +11,8 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "oracles/halide/library/used_lanes.h"
+
 namespace loopsmith::halide {
 namespace {
 
@@ -57,6 +59,14 @@ Expr converted(Expr value, Type type) {
     if (value->type == type) return value;
     if (type.scalar == Scalar::Bool) return make_expr(Op::Ne, type, {value, filled(value->type, 0)});
     return make_expr(Op::Cast, type, {std::move(value)});
+}
+
+Expr only_lanes(const Expr& load, const std::vector<bool>& used) {
+    std::vector<Expr> choices = {boolean(false), boolean(true)};
+    for (const bool lane : used) choices.push_back(literal(lane ? 1 : 0));
+    std::vector<Expr> args = load->args;
+    args.push_back(make_expr(Op::Shuffle, {Scalar::Bool, load->type.lanes}, std::move(choices)));
+    return make_expr(Op::MaskedRead, load->type, std::move(args), load->name);
 }
 
 struct Range {
@@ -168,12 +178,19 @@ private:
             return append(let.body, body);
         }
         Expr value = known(let.value);
+        if (is_shared_load(value)) value = only_lanes(value, used_lanes(let));
         const std::string name = variables_.enter(let.name);
         if (value) body.emplace_back(Let{name, value});
         if (!value) unlifted_.insert(name);
         append(let.body, body);
         unlifted_.erase(name);
         variables_.leave(let.name);
+    }
+
+    // Halide turns a strided load into a dense one and a shuffle. The lanes that this drops may be another thread's,
+    // which is no race, so they are not read here.
+    [[nodiscard]] bool is_shared_load(const Expr& value) const {
+        return in_parallel_ && value && value->op == Op::Read && value->type.lanes > 1;
     }
 
     // Absent if the value does not lift.
@@ -253,7 +270,9 @@ private:
         For lifted{.min = expr(loop.min), .extent = expr(extent_of(loop))};
         lifted.kind = loop.for_type == H::ForType::Parallel ? LoopKind::Parallel : LoopKind::Serial;
         lifted.variable = variables_.enter(loop.name);
+        const bool outer = std::exchange(in_parallel_, in_parallel_ || lifted.kind == LoopKind::Parallel);
         lifted.body = nested(loop.body);
+        in_parallel_ = outer;
         variables_.leave(loop.name);
         body.emplace_back(std::move(lifted));
     }
@@ -386,6 +405,7 @@ private:
             case Node::Let: {
                 const auto& let = *value.as<H::Let>();
                 Expr bound = expr(let.value);
+                if (is_shared_load(bound)) bound = only_lanes(bound, used_lanes(let));
                 std::string name = variables_.enter(let.name);
                 const absl::Cleanup leave = [&] { variables_.leave(let.name); };
                 return make_expr(Op::Let, type, {std::move(bound), expr(let.body)}, std::move(name));
@@ -393,6 +413,10 @@ private:
             case Node::Shuffle: {
                 const auto& shuffle = *value.as<H::Shuffle>();
                 std::vector<Expr> args = exprs(shuffle.vectors);
+                for (std::size_t position = 0; position < args.size(); ++position) {
+                    Expr& operand = args[position];
+                    if (is_shared_load(operand)) operand = only_lanes(operand, used_lanes(shuffle, position));
+                }
                 if (std::ranges::min(shuffle.indices) < 0) throw Unknown{"a shuffle with an open lane"};
                 for (const int index : shuffle.indices) args.push_back(literal(index));
                 return make_expr(Op::Shuffle, type, std::move(args));
@@ -532,6 +556,7 @@ private:
     Scope variables_;
     Scope buffers_;
     bool atomic_ = false;
+    bool in_parallel_ = false;
 };
 
 }  // namespace

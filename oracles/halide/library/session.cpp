@@ -129,9 +129,11 @@ public:
 
     std::vector<NativeResult> execute(const Interface& interface, const std::vector<Run>& runs) override {
         translating_errors([&] { pipeline().compile_jit(target()); });
-        H::JITHandlers& handlers = pipeline().jit_handlers();
-        handlers.custom_malloc = [](H::JITUserContext*, std::size_t bytes) { return heap.allocate(bytes); };
-        handlers.custom_free = [](H::JITUserContext*, void* address) { heap.release(address); };
+        if (!interface.memoizes) {
+            H::JITHandlers& handlers = pipeline().jit_handlers();
+            handlers.custom_malloc = [](H::JITUserContext*, std::size_t bytes) { return heap.allocate(bytes); };
+            handlers.custom_free = [](H::JITUserContext*, void* address) { heap.release(address); };
+        }
         std::vector<NativeResult> results;
         for (const Run& run : runs) {
             NativeResult result;
