@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "ir/error.h"
+#include "ir/parse.h"
 #include "oracles/mlir/lift/lift.h"
 #include "oracles/mlir/lowering.h"
 #include "oracles/mlir/native.h"
@@ -173,5 +174,11 @@ private:
 }  // namespace
 
 std::unique_ptr<Compiler> make_compiler() { return std::make_unique<MlirCompiler>(); }
+
+std::unique_ptr<Compiler> make_warm_compiler() {
+    auto compiler = make_compiler();
+    compiler->answer({Task::Native, parse_case("input A: i32[4]\noutput B: i32[4]\nB[i] = A[i]\n")});
+    return compiler;
+}
 
 }  // namespace loopsmith::mlir_target

@@ -7,5 +7,5 @@
 int main(int count, char** arguments) {
     using namespace loopsmith;
     if (std::string_view(arguments[count - 1]) == import_flag) return serve_import(mlir_target::read_report);
-    return serve(mlir_target::make_compiler);
+    return serve(mlir_target::make_warm_compiler, Isolation::Standing);
 }

@@ -26,7 +26,6 @@ namespace {
 constexpr double sample_seconds = 0.1;
 constexpr std::size_t error_tail_bytes = std::size_t{16} << 10;
 constexpr int lifeline_descriptor = 31;  // above those that shell scripts take for themselves
-constexpr int fork_output_descriptor = 30;
 
 std::atomic<bool> interrupted{false};
 

@@ -18,6 +18,9 @@ namespace loopsmith {
 // The signals that a process brings on itself.
 inline constexpr std::array fault_signals{SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGSYS};
 
+// Where a fork writes its output, if it has some before its body returns.
+inline constexpr int fork_output_descriptor = 30;
+
 // For one wait, over the child and its descendants. They are sampled ten times a second.
 struct ProcessLimits {
     double cpu_seconds = 60;   // also on the clock; infinity switches every sampled limit off

@@ -6,7 +6,9 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <iostream>
 #include <limits>
+#include <utility>
 
 #include "ir/error.h"
 #include "oracles/worker/codec.h"
@@ -17,6 +19,8 @@ namespace loopsmith {
 namespace {
 
 constexpr int exit_broken = 2;
+// The client holds the limits, over this process and its forks together.
+constexpr ProcessLimits unlimited{.cpu_seconds = std::numeric_limits<double>::infinity()};
 
 // Takes standard input and output for the protocol, and leaves the compiler harmless ones.
 class Wire {
@@ -64,8 +68,6 @@ std::string answer_here(Compiler& compiler, const Request& request) {
 }
 
 std::string answer_in_fork(Compiler& compiler, const Request& request) {
-    // The client holds the limits, over this process and its forks together.
-    const ProcessLimits unlimited{.cpu_seconds = std::numeric_limits<double>::infinity()};
     try {
         ProcessResult result = run_forked([&] { return answer_here(compiler, request); }, unlimited);
         if (result.succeeded() && !result.output.empty()) return std::move(result.output);
@@ -73,6 +75,26 @@ std::string answer_in_fork(Compiler& compiler, const Request& request) {
     } catch (const UserError& cannot_fork) {
         return encode_reply({.status = Verdict::Inconclusive, .message = cannot_fork.what()});
     }
+}
+
+std::string answer(Compiler& compiler, std::string_view line, Isolation isolation) {
+    const Request request = decode_request(line);
+    const bool isolated =
+        isolation == Isolation::Every || (isolation == Isolation::Native && request.task == Task::Native);
+    return (isolated ? answer_in_fork : answer_here)(compiler, request);
+}
+
+std::string answer_in_standing_fork(Compiler& compiler, std::string_view line, std::optional<Process>& standing) {
+    const auto answer_all = [&] {
+        for (std::string next; std::getline(std::cin, next);) {
+            write_all(fork_output_descriptor, answer(compiler, next, Isolation::Native) + '\n');
+        }
+        return std::string();
+    };
+    if (!standing) standing.emplace(answer_all);
+    if (std::optional<std::string> reply = standing->exchange(line, unlimited)) return std::move(*reply);
+    const ProcessResult death = std::exchange(standing, std::nullopt)->finish();
+    return encode_reply(reply_for_death(death, decode_request(line).subject));
 }
 
 int serve_on(FunctionRef<Compiler&()> load, Isolation isolation) {
@@ -83,11 +105,11 @@ int serve_on(FunctionRef<Compiler&()> load, Isolation isolation) {
         // After loading, because some compilers install handlers of their own.
         print_stack_on_fault();
         if (!wire.send(greeting)) return exit_broken;
+        std::optional<Process> standing;
         while (const std::optional<std::string_view> line = wire.receive()) {
-            const Request request = decode_request(*line);
-            const bool isolated =
-                isolation == Isolation::Every || (isolation == Isolation::Native && request.task == Task::Native);
-            if (!wire.send((isolated ? answer_in_fork : answer_here)(compiler, request))) return exit_broken;
+            std::string reply = isolation == Isolation::Standing ? answer_in_standing_fork(compiler, *line, standing)
+                                                                 : answer(compiler, *line, isolation);
+            if (!wire.send(std::move(reply))) return exit_broken;
         }
         return 0;
     } catch (const std::exception& error) {

@@ -19,6 +19,8 @@ Jit::Jit(const Module& module, const std::string& function, void* (*allocate)(st
         using llvm::orc::ExecutorSymbolDef;
         return llvm::orc::SymbolMap{
             {name("malloc"), ExecutorSymbolDef::fromPtr(allocate, llvm::JITSymbolFlags::Exported)},
+            {name("free"), ExecutorSymbolDef::fromPtr(
+                               +[](void* /*memory*/) {}, llvm::JITSymbolFlags::Exported)},
             {name("memrefCopy"), ExecutorSymbolDef::fromPtr(&memrefCopy, llvm::JITSymbolFlags::Exported)},
         };
     });

@@ -32,6 +32,27 @@ void lift_alloc_tensor(Lifter& lifter, const Node& node) {
     }
 }
 
+// Promotion allocates bytes, and takes one view of them.
+void lift_typed_view(Lifter& lifter, const Node& node) {
+    const Node* bytes = lifter.tree().values[node.operands[0]].definition;
+    const auto is_view_of_them = [&](const Node* other) {
+        return other->name == node.name && other->operands[0] == node.operands[0];
+    };
+    if (bytes == nullptr || !bytes->name.starts_with("memref.alloc") ||
+        as_integer(lifter.scalar(node.operands[1])) != 0 ||
+        std::ranges::count_if(nodes_in(lifter.tree().top), is_view_of_them) > 1) {
+        throw NotLifted("a view of part of a buffer");
+    }
+    const View view = allocate_result(lifter, node, from(node, 2));
+    Expr needed = index_literal(std::max(bits(view.stored) / 8, 1));
+    for (const Expr& size : view.sizes) needed = needed * size;
+    lifter.emit(Assert{binary(Op::Le, needed, lifter.view(node.operands[0]).sizes[0]),
+                       Verdict::OutOfBounds,
+                       {},
+                       "a view is larger than its buffer"});
+    lifter.define(node.results[0], view);
+}
+
 void lift_global(Lifter& lifter, const Node& node) {
     const auto& globals = lifter.tree().top.nodes;
     const auto global = std::ranges::find(globals, node.text("name"), [](auto& each) { return each.text("sym_name"); });
@@ -190,6 +211,7 @@ Handlers view_handlers() {
         {"memref.alloc", lift_allocation},
         {"memref.alloca", lift_allocation},
         {"memref.dealloc", [](Lifter& /*lifter*/, const Node& /*node*/) {}},
+        {"memref.view", lift_typed_view},
         {"memref.get_global", lift_global},
         {"memref.cast", lift_same_view},
         {"memref.dim", lift_dim},
