@@ -45,13 +45,13 @@ void catch_end(Reply& reply, const Case& subject, FunctionRef<void()> work) {
     } catch (const CaseEnded& ended) {
         reply.status = ended.verdict;
         reply.message = fmt::format("after {}: {}", ended.action, ended.message);
-        reply.signature = signature_of(ended.message, subject);
+        reply.signature = fmt::format("in {}: {}", ended.action, signature_of(ended.message, subject));
     }
 }
 
-std::optional<Kernel> try_lift(const Scheduler& scheduler, std::string& obstacle) {
+std::optional<Kernel> try_lift(const Module& module, const Program& program, std::string& obstacle) {
     try {
-        return lift(scheduler.module().tree(), scheduler.subject().program);
+        return lift(module.tree(), program);
     } catch (const NotLifted& unknown) {
         obstacle = fmt::format("the lifter does not know {}", unknown.what());
         return std::nullopt;
@@ -92,48 +92,49 @@ private:
     int fatal_ = 0;
 };
 
-void answer_export(Scheduler& scheduler, const Request& request, Reply& reply) {
+// Completes the script, as far as MLIR survives it, and returns how that ended.
+Verdict rehearse(Scheduler& scheduler) {
     Rehearsal rehearsal(scheduler);
     scheduler.before_action = [&] { rehearsal.stop_if_fatal(); };
     Reply ending;
-    catch_end(ending, request.subject, [&] { apply_everything(scheduler); });
-    reply.source = write_reproducer(scheduler.script(), request.subject,
-                                    ending.status == Verdict::Pass ? request.runs : std::vector<Run>());
+    catch_end(ending, scheduler.subject(), [&] { apply_everything(scheduler); });
+    scheduler.before_action = nullptr;
+    return ending.status;
 }
 
-void answer_trace(Scheduler& scheduler, Reply& reply) {
-    Rehearsal rehearsal(scheduler);
-    std::string pass = "schedule";
-    bool is_scheduled = false;
-    const auto take_snapshot = [&] {
+void answer_export(Scheduler& scheduler, const Request& request, Reply& reply) {
+    const bool reaches_llvm = rehearse(scheduler) == Verdict::Pass;
+    reply.source =
+        write_reproducer(scheduler.script(), request.subject, reaches_llvm ? request.runs : std::vector<Run>());
+}
+
+// The lifter also reads tensors, so there is a snapshot after each transform, and not only after each pass.
+void answer_trace(Context& context, Scheduler& scheduler, Reply& reply) {
+    const Verdict ending = rehearse(scheduler);
+    const Script& script = scheduler.script();
+    Module module(context);
+    const auto take_snapshot = [&](const std::string& pass) {
         std::string obstacle;
-        reply.snapshots.push_back({pass, scheduler.module().text(), try_lift(scheduler, obstacle)});
+        reply.snapshots.push_back({pass, module.text(), try_lift(module, scheduler.subject().program, obstacle)});
     };
-    scheduler.before_action = [&] {
-        if (is_scheduled) {
-            take_snapshot();
-            pass = scheduler.script().actions.back().label;
-        }
-        rehearsal.stop_if_fatal();
-    };
-    Reply ending;
-    catch_end(ending, scheduler.subject(), [&] {
-        scheduler.apply_steps();
-        is_scheduled = true;
-        lower_to_loops(scheduler);
-        lower_to_llvm(scheduler);
-        take_snapshot();
-    });
-    if (!is_finding(ending.status)) return;
+    module.load(script.payload);
+    take_snapshot("schedule");
+    for (const Action& action :
+         std::span(script.actions).first(script.actions.size() - (ending == Verdict::Pass ? 0 : 1))) {
+        module.apply(action);
+        take_snapshot(action.label);
+    }
+    if (!is_finding(ending)) return;
+    if (ending == Verdict::InvalidIr) module.apply(script.actions.back());
     // The IR cannot run, so its kernel just gives the verdict.
-    reply.snapshots.push_back({pass, scheduler.module().text(), Kernel{{Assert{boolean(false), ending.status}}}});
+    reply.snapshots.push_back({script.actions.back().label, module.text(), Kernel{{Assert{boolean(false), ending}}}});
 }
 
 void answer_check(Scheduler& scheduler, const Request& request, Reply& reply) {
     reply.refusals = scheduler.apply_steps();
     lower_to_loops(scheduler);
     if (request.task == Task::Lift) {
-        reply.kernel = try_lift(scheduler, reply.message);
+        reply.kernel = try_lift(scheduler.module(), request.subject.program, reply.message);
         return;
     }
     lower_to_llvm(scheduler);
@@ -156,7 +157,7 @@ public:
             Scheduler scheduler(*context_, request, info_);
             switch (request.task) {
                 case Task::Export: answer_export(scheduler, request, reply); break;
-                case Task::Trace: answer_trace(scheduler, reply); break;
+                case Task::Trace: answer_trace(*context_, scheduler, reply); break;
                 default: catch_end(reply, request.subject, [&] { answer_check(scheduler, request, reply); });
             }
         } catch (const Unstatable& error) {

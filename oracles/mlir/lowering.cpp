@@ -21,7 +21,7 @@ void lower_packing(Scheduler& scheduler, std::string_view kind, std::initializer
     const std::string handle = ops.match_all(fmt::format("linalg.{}", kind));
     ops.untracked(fmt::format("structured.lower_{0} {1} : (!transform.op<\"linalg.{0}\">) -> (!transform.op<\"{2}\">)",
                               kind, handle, fmt::join(results, "\">, !transform.op<\"")));
-    scheduler.run({Action::Kind::Transform, fmt::format("lower_{}", kind), ops.text()});
+    scheduler.run(ops);
 }
 
 void lower_vectors(Scheduler& scheduler) {

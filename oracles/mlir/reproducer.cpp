@@ -24,7 +24,7 @@ struct Schedule {
 };
 
 // Transform ops that follow each other share a sequence.
-Schedule write_schedule(const std::vector<Action>& actions) {
+Schedule write_schedule(const std::vector<Entry>& actions) {
     Schedule schedule;
     std::size_t after_last_sequence = 0;
     for (auto action = actions.begin(); action != actions.end();) {
@@ -40,8 +40,8 @@ Schedule write_schedule(const std::vector<Action>& actions) {
         schedule.sequences +=
             fmt::format("  transform.named_sequence @{}(%root: !transform.any_op {{transform.readonly}}) {{\n", name);
         for (std::string_view label; action != actions.end() && action->kind == Action::Kind::Transform; ++action) {
-            if (std::exchange(label, action->label) != action->label)
-                schedule.sequences += indented("// " + action->label + "\n");
+            const std::string& purpose = action->step.empty() ? action->label : action->step;
+            if (std::exchange(label, purpose) != purpose) schedule.sequences += indented("// " + purpose + "\n");
             schedule.sequences += indented(action->text);
         }
         schedule.sequences += "    transform.yield\n  }\n";

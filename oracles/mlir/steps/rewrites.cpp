@@ -167,6 +167,7 @@ void apply_patterns(Scheduler& scheduler, const Step& step) {
         op.append(" ").append(strategy->text);
     }
     on_function(scheduler, [&](TransformOps& ops, const std::string& function) {
+        ops.label_as(step.word("name"));
         ops.effect(fmt::format("apply_patterns to {} {{ {} }}", function, op));
     });
 }
@@ -198,6 +199,7 @@ void apply_registered_pass(Scheduler& scheduler, const Step& step) {
     on_function(scheduler, [&](TransformOps& ops, const std::string& function) {
         scheduler.require(pass.level != MlirLevel::AffineLoops || !has_views(scheduler.module()),
                           "affine.aliased-views", "the pass takes two views of one buffer to be independent");
+        ops.label_as(name);
         ops.call(
             fmt::format("apply_registered_pass \"{}\"{} to {}", name, pass_options(scheduler, pass, step), function),
             1);

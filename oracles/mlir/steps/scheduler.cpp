@@ -14,6 +14,9 @@ namespace {
 
 constexpr std::string_view any_op = "!transform.any_op";
 constexpr std::string_view rule_refused = "mlir.refused";
+// These share the code that cuts an op's operands to a tile, and so its defects.
+constexpr std::string_view tiling_ops[] = {"structured.tile_using_for", "structured.tile_using_forall",
+                                           "structured.scalarize", "structured.split"};
 // How many copies of a loop's body unrolling may make.
 constexpr std::int64_t most_code_growth = 64;
 
@@ -42,6 +45,14 @@ std::optional<Refusal> ordered_reorder(const Outline& outline, const Step& step)
 
 void refuse_no_form(std::string message) { throw StepRefused{no_form(std::move(message))}; }
 
+void TransformOps::add(std::string_view results, std::string_view op) {
+    action_.text += fmt::format("{}transform.{}\n", results, op);
+    const std::string_view name = op.substr(0, op.find(' '));
+    const bool moves_handles = name == "structured.match" || name == "cast" || name.starts_with("get_");
+    if (!action_.label.empty() || moves_handles) return;
+    action_.label = has_item(tiling_ops, name) ? "tiling" : name;
+}
+
 std::string TransformOps::match(std::string_view tag) {
     return call(fmt::format("structured.match attributes {{{}}} in %root", tag), 1).front();
 }
@@ -56,18 +67,19 @@ std::vector<std::string> TransformOps::call(std::string_view op, std::size_t res
                                             const std::vector<std::string_view>& operands) {
     std::vector<std::string> handles;
     while (handles.size() < results) handles.push_back(fmt::format("%{}", counter_++));
-    text_ += fmt::format("{} = transform.{} : {} -> {}\n", fmt::join(handles, ", "), op, handle_types(operands),
-                         results == 1 ? std::string(any_op) : handle_types(std::vector<std::string_view>(results)));
+    add(fmt::format("{} = ", fmt::join(handles, ", ")),
+        fmt::format("{} : {} -> {}", op, handle_types(operands),
+                    results == 1 ? std::string(any_op) : handle_types(std::vector<std::string_view>(results))));
     return handles;
 }
 
 std::string TransformOps::typed(std::string_view op) {
     std::string handle = fmt::format("%{}", counter_++);
-    text_ += fmt::format("{} = transform.{}\n", handle, op);
+    add(handle + " = ", op);
     return handle;
 }
 
-void TransformOps::effect(std::string_view op) { text_ += fmt::format("transform.{} : {}\n", op, any_op); }
+void TransformOps::effect(std::string_view op) { add("", fmt::format("{} : {}", op, any_op)); }
 
 std::string TransformOps::tag(const std::string& handle, std::string_view stem) {
     std::string fresh = fmt::format("{}.{}", stem, counter_++);
@@ -120,15 +132,16 @@ std::vector<Refusal> Scheduler::apply_steps() {
     const Duty duties[] = {duty::positive_sizes, duty::spatial_parallel, ordered_reorder};
     std::vector<Refusal> refusals = drive_steps(request_, info_, outline_, duties, [&](const Step& step, int index) {
         step_index_ = index;
-        label_ = to_string(subject().steps[index]);
+        step_ = to_string(subject().steps[index]);
         return attempt([&] {
             step_function(step.name())(*this, step);
             stage(step.stage).is_fresh = false;
         });
     });
     step_index_ = static_cast<int>(subject().steps.size());
-    label_ = "the tiling that is left";
+    step_ = "the tiling that is left";
     settle_all();
+    step_.clear();
     refusals.insert(refusals.end(), state_.late_refusals.begin(), state_.late_refusals.end());
     std::ranges::sort(refusals, {}, &Refusal::step);
     return refusals;
@@ -155,7 +168,7 @@ void Scheduler::run(Action action) {
     for (std::optional<Module>& backup : backups_) {
         if (!backup) backup = module_;
     }
-    const Action& added = script_.actions.emplace_back(std::move(action));
+    const Action& added = script_.actions.emplace_back(std::move(action), step_);
     if (before_action) before_action();
     const Status status = module_.apply(added);
     switch (status.kind) {

@@ -14,10 +14,15 @@
 
 namespace loopsmith::mlir_target {
 
+// An action, and the step that it is for. A pass of the lowering has none.
+struct Entry : Action {
+    std::string step;
+};
+
 // A payload, and everything that was done to it. A reproducer is this, written out.
 struct Script {
     std::string payload;
-    std::vector<Action> actions;
+    std::vector<Entry> actions;
     bool is_bufferized = false;
 };
 
@@ -50,17 +55,22 @@ public:
     // An op with one result, whose text ends in its types.
     std::string typed(std::string_view op);
     // The same for an op whose results nothing uses.
-    void untracked(std::string_view op) { text_ += fmt::format("transform.{}\n", op); }
+    void untracked(std::string_view op) { add("", op); }
     // An op with no result, whose text ends in the type of its one operand.
     void effect(std::string_view op);
     // Gives the handle's ops a tag that starts with `stem`, and that nothing else has.
     std::string tag(const std::string& handle, std::string_view stem);
 
-    [[nodiscard]] const std::string& text() const { return text_; }
+    // What blame calls the action, if not by its first op that does more than move handles.
+    void label_as(std::string_view label) { action_.label = label; }
+
+    [[nodiscard]] const Action& action() const { return action_; }
 
 private:
+    void add(std::string_view results, std::string_view op);
+
     int& counter_;
-    std::string text_;
+    Action action_;
 };
 
 // Applies a schedule to a payload, one step at a time.
@@ -85,7 +95,7 @@ public:
     [[nodiscard]] const Outline& outline() const { return outline_; }
     [[nodiscard]] int step_index() const { return step_index_; }
     TransformOps ops() { return TransformOps(counter_); }
-    void run(const TransformOps& ops) { run({Action::Kind::Transform, label_, ops.text()}); }
+    void run(const TransformOps& ops) { run(ops.action()); }
     // Runs `work`, and undoes it if it throws StepRefused. References to stages do not survive that.
     std::optional<Refusal> attempt(FunctionRef<void()> work);
     // Refuses the step as the caller's fault, unless the rule is waived.
@@ -127,7 +137,7 @@ private:
     Script script_;
     State state_;
     std::vector<std::optional<Module>> backups_;  // one per attempt under way, made when it first runs an action
-    std::string label_;
+    std::string step_;
     int step_index_ = 0;
     int counter_ = 0;
 };
