@@ -32,7 +32,7 @@ void draw_index_map(Draw& draw, Step& step, const std::vector<std::optional<std:
     step.arg("map") = Arg();
     step.arg("tiles") = Arg();
     if (random.percent(50)) {
-        const auto maps = std::to_array<const char*>({"fuse", "fuse", "reverse", "rotate", "shift", "skew"});
+        const auto maps = std::to_array<const char*>({"fuse", "fuse", "reverse", "rotate", "skew"});
         const char* map = maps[random.below(exact ? 4 : maps.size())];
         if (extents.size() > 1 || (map != maps.front() && map != maps.back())) step.arg("map") = std::string(map);
     }
@@ -110,10 +110,15 @@ void draw_padded_copy(Draw& draw, const StepSpec& spec) {
     add_with_copy(draw, std::move(step), is_result);
 }
 
+bool adds_to(const Expr& body, const std::string& tensor) {
+    const auto is_it = [&](const Expr& term) { return term->op == Op::Read && term->name == tensor; };
+    return body->op == Op::Add && std::ranges::any_of(body->args, is_it);
+}
+
 void draw_epilogue(Draw& draw, const StepSpec& spec) {
     const OutlineStage& stage = draw.stage();
     for (const OutlineStage* consumer : draw.outline().consumers(stage)) {
-        const bool adds = consumer->definition == nullptr || consumer->definition->body()->op == Op::Add;
+        const bool adds = consumer->definition == nullptr || adds_to(consumer->definition->body(), stage.writes.front());
         if (consumer->kind != StageKind::Map || !adds || !draw.allows(is_reduction(stage.kind))) continue;
         draw.add({stage.name, &spec, {consumer->name}});
         return;
@@ -142,7 +147,15 @@ void draw_set_scope(Draw& draw, const StepSpec& spec) {
     if (draw.allows(!writes_output(draw.outline(), draw.stage()))) draw.add({draw.stage().name, &spec, {"local"}});
 }
 
+bool has_computed_index(const Stage& stage) {
+    return std::ranges::any_of(reads_of(stage), [](const Expr& read) {
+        return std::ranges::any_of(read->args, [](const Expr& index) { return !index->args.empty(); });
+    });
+}
+
 void draw_cache_index(Draw& draw, const StepSpec& spec) {
+    const Stage* definition = draw.stage().definition;
+    if (!draw.allows(definition != nullptr && has_computed_index(*definition))) return;
     draw.add({draw.stage().name, &spec, {draw.random().percent(60) ? Arg() : Arg(draw.random().between(1, 3))}});
 }
 

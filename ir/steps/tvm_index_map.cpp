@@ -27,13 +27,10 @@ bool bend(std::vector<MappedAxis>& axes, std::string_view map) {
     if (axes.empty() || !is_small(axes.back().extent)) return false;
     const Expr index = axes.back().index;
     const std::int64_t extent = *axes.back().extent;
-    const Expr next = binary(Op::Add, index, literal(1));
     if (map == "reverse") {
         axes.back().index = binary(Op::Sub, literal(extent - 1), index);
-    } else if (map == "shift") {
-        axes.back() = {next, extent + 1};
     } else if (map == "rotate") {
-        axes.back().index = binary(Op::Mod, next, literal(extent));
+        axes.back().index = binary(Op::Mod, binary(Op::Add, index, literal(1)), literal(extent));
     } else {
         if (axes.size() < 2 || !is_small(axes.end()[-2].extent)) return false;
         const MappedAxis outer = axes.end()[-2];

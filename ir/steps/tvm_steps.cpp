@@ -97,7 +97,7 @@ void rename_blockize_pair(Outline& outline, const Step& step) {
 // The parameters of an index map follow the others.
 std::vector<Param> with_index_map(std::vector<Param> params, Per axis) {
     params.push_back({"order", ParamKind::Integers, true, axis});
-    params.push_back({"map", ParamKind::Word, true, Per::Any, {"plain", "fuse", "reverse", "shift", "rotate", "skew"}});
+    params.push_back({"map", ParamKind::Word, true, Per::Any, {"plain", "fuse", "reverse", "rotate", "skew"}});
     params.push_back({"tiles", ParamKind::Integers, true, axis});
     return params;
 }

@@ -54,6 +54,9 @@ std::string_view line_with(std::string_view message, std::string_view words) {
     return rest.substr(0, rest.find('\n'));
 }
 
+// A check that compares two pointers prints them, and they differ from run to run.
+std::string_view without_addresses(std::string_view line) { return line.substr(0, line.find(" (0x")); }
+
 std::string_view file_and_line(const Error& error) {
     return std::string_view(error.place).substr(error.place.rfind('/') + 1);
 }
@@ -91,7 +94,7 @@ void report(const Error& error, std::string_view activity, Reply& reply) {
         reply.message = fmt::format("{}: {}", reply.signature, line_with(message, fault->words));
     } else {
         reply.status = Verdict::Crash;
-        reply.message = fmt::format("{} fails at {}: {}", activity, file_and_line(error), line_with(message, ""));
+        reply.message = fmt::format("{} fails at {}: {}", activity, file_and_line(error), without_addresses(line_with(message, "")));
         reply.signature = file_and_line(error);
         if (is_common_code(error)) reply.signature += fmt::format(" under {}", activity);
     }

@@ -20,6 +20,8 @@ namespace {
 constexpr std::string_view script_template =
     R"("""A schedule must not change the result. Written by Loopsmith, for TVM {version}."""
 
+from __future__ import annotations
+
 import numpy as np
 import tvm
 from tvm.script import tirx as T

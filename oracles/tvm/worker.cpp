@@ -65,9 +65,8 @@ public:
         if (!last_->module.is_none()) lower(request, reply);
         if (reply.status != Verdict::Crash || request.task == Task::Trace) return reply;
         // A variable that a step leaves undefined fails wherever it is next met. All of those are one defect.
-        Reply earlier;
-        schedule(request, Schedule::Checks::Variables, earlier);
-        return earlier.status == Verdict::InvalidIr ? earlier : reply;
+        if (!last_->verified) schedule(request, Schedule::Checks::Variables, last_->verified.emplace());
+        return last_->verified->status == Verdict::InvalidIr ? *last_->verified : reply;
     }
 
 private:
@@ -79,6 +78,7 @@ private:
         Reply scheduled;
         Value module;
         Value machine_code;
+        std::optional<Reply> verified;
     };
 
     // The scheduled module, or None if TVM fails.

@@ -67,7 +67,7 @@ class Calls:
         view = self.find.block(block)
         if view.stage is None and (stage := self.find.name_padded_copy(view)):
             view = self.draft.block_of(stage)
-        return [LoopHandle(loop.names) for loop in view.loops]
+        return [LoopHandle(loop.names, loop.key) for loop in view.loops]
 
     def get_child_blocks(self, parent: Any) -> list[BlockHandle]:
         key = (self.find.loop if isinstance(parent, LoopHandle) else self.find.block)(parent).key
@@ -132,21 +132,21 @@ class Calls:
                 self.draft.note(f"the outer factor is what covers {extent} iterations, and not {outer}")
         if len(factors) > 2:
             self.draft.note(f"{len(factors) - 1} two-way splits stand in for this one")
-        return [LoopHandle({stage: each}) for each in self.draft.split(stage, name, factors, tail)]
+        return [self.find.handle(stage, each) for each in self.draft.split(stage, name, factors, tail)]
 
     def fuse(self, loops: list[Any], keep: Any) -> LoopHandle:
         self.unit_iterators(keep)
         stage, names = self.find.loops(loops or [None])
         if len(names) != 2:
             self.draft.note(f"{len(names) - 1} fusions of two loops stand in for this one")
-        return LoopHandle({stage: self.draft.fuse(stage, names)})
+        return self.find.handle(stage, self.draft.fuse(stage, names))
 
     def merge(self, loops: list[Any]) -> LoopHandle:
         stage, (name,) = self.find.loops(loops[:1] or [None])
         for loop in loops[1:]:
             other, (other_name,) = self.find.loops([loop])
             self.draft.add(stage, "merge", name, other, other_name)
-        return LoopHandle({stage: name})
+        return self.find.handle(stage, name)
 
     def reorder(self, loops: list[Any]) -> None:
         if loops:
@@ -162,7 +162,7 @@ class Calls:
             None not in factors and rest > 0
         )
         self.draft.add(stage, "partition", name, lengths[:-1])
-        return [LoopHandle({stage: name}), *(LoopHandle({}) for _ in lengths[1:])]
+        return [self.find.handle(stage, name), *(LoopHandle({}) for _ in lengths[1:])]
 
     def reorder_block_iter_var(self, block: Any, order: Any) -> None:
         self.draft.add(self.find.stage(block), "tvm.reorder_block_iter_var", self.integers(order))
@@ -171,7 +171,7 @@ class Calls:
         stage, names = self.find.loops([around]) if isinstance(around, LoopHandle) else (self.find.stage(around), [])
         name = self.draft.loop_names.claim("unit")
         self.draft.add(stage, "tvm.add_unit_loop", name, *names)
-        return LoopHandle({stage: name})
+        return self.find.handle(stage, name)
 
     def parallel(self, loop: Any) -> None:
         stage, (name,) = self.find.loops([loop])

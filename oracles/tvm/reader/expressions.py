@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from .intrinsics import NOT_ZERO_AT_ZERO, ROUNDING, ZERO_AT_ZERO
 from .notes import Changes, ReportError
-from .terms import Buffer, Term, Variable, integer_in
+from .terms import Buffer, Term, Variable, bare, integer_in
 
 # fmt: off
 TYPES = {
@@ -17,6 +17,7 @@ STAND_INS = {"float16": "f32", "bfloat16": "f32", "uint64": "i64", "bool": "u8"}
 # An operation converts its operands to the last of their types. The first two are literals with no type yet.
 RANKS = ["int", "i8", "u8", "i16", "u16", "i32", "u32", "i64", "float", "f32", "f64"]
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
+ZERO = Term("const", value=0)
 LARGEST_FLOAT32 = 3.4028234663852886e38
 
 
@@ -94,6 +95,12 @@ class Writer:
 
     def choice(self, term: Term, condition: Typed, chosen: Typed, otherwise: Typed) -> Typed:
         if term.op == "Select":
+            value = term.args[1]
+            if [bare(arg) for arg in term.args[::2]] == [
+                Term(">=", (bare(value), ZERO)),
+                Term("-", (ZERO, bare(value))),
+            ]:
+                return Typed(f"abs({chosen.text})", chosen.type)
             self.changes.add((term.line, "`if`, which evaluates one arm only, stands in for Select"))
         test = convert(condition, "bool")
         if chosen.type != "bool" or otherwise.type != "bool":

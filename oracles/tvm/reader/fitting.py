@@ -67,4 +67,6 @@ def shrink_to_fit(buffers: list[Buffer], blocks: list[Block], changes: Changes) 
     for buffer in buffers:
         for now in (integer_in(extent) or 0 for extent in buffer.shape):
             if now in first:
-                changes.add((buffer.line, f"{now} stands in for the extent {first[now]}, so that the case fits in memory"))
+                changes.add(
+                    (buffer.line, f"{now} stands in for the extent {first[now]}, so that the case fits in memory")
+                )

@@ -17,6 +17,7 @@ class BlockHandle:
 @dataclass
 class LoopHandle:
     names: dict[str, str]  # by stage
+    key: str = ""  # for a loop that a later step hands to another stage
 
 
 def handles_of(blocks: list[BlockView]) -> list[BlockHandle]:
@@ -90,12 +91,18 @@ class Handles:
     def loop(self, value: Any) -> LoopView:
         if not isinstance(value, LoopHandle):
             raise self.wrong(value, "a loop")
-        for block in self.draft.mirror.blocks:
-            for loop in block.loops:
-                if loop.names.items() & value.names.items():
-                    return loop
-        # Its step was refused, so the steps on it will be skipped.
-        raise self.draft.error("a case has no name for this loop, or an earlier call has removed it or was refused")
+        if (loop := self.view_of(value)) is None:
+            raise self.draft.error("a case has no name for this loop, or an earlier call has removed it or was refused")
+        return loop
+
+    def view_of(self, handle: LoopHandle) -> LoopView | None:
+        named = [loop for block in self.draft.mirror.blocks for loop in block.loops if loop.names]
+        found = [loop for loop in named if loop.names.items() & handle.names.items()]
+        return next(iter(found or [loop for loop in named if loop.key == handle.key]), None)
+
+    def handle(self, stage: str, name: str) -> LoopHandle:
+        loop = self.view_of(LoopHandle({stage: name}))
+        return LoopHandle({stage: name}, loop.key if loop else "")
 
     def loops(self, values: list[Any], stage: str | None = None) -> tuple[str, list[str]]:
         """One stage that has all of these loops, and their names in it."""

@@ -13,7 +13,6 @@ def bend_of(index: Term, axes: dict[Term, int | None], plain: list[Term]) -> tup
         return None
     forms: dict[tuple[tuple[int, ...], int, int | None], str] = {
         ((-1,), extent - 1, None): "reverse",
-        ((1,), 1, None): "shift",
         ((1,), 1, extent): "rotate",
         ((1, 1) if used[0] in plain else (extent, 1), 0, None): "skew" if used[0] in plain else "fuse",
     }

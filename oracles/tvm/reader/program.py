@@ -8,7 +8,21 @@ from typing import Any
 from .expressions import Writer
 from .fitting import shrink_to_fit, with_one_iterator_per_dimension
 from .notes import Changes, Names, ReportError
-from .terms import Axis, Block, Buffer, Function, Store, Term, Variable, apply, as_term, bare, integer_in, linear, renamed
+from .terms import (
+    Axis,
+    Block,
+    Buffer,
+    Function,
+    Store,
+    Term,
+    Variable,
+    apply,
+    as_term,
+    bare,
+    integer_in,
+    linear,
+    renamed,
+)
 
 REDUCERS = {"+": "sum", "*": "prod", "max": "maxof", "min": "minof"}
 LARGEST_FLOAT16 = 65504
@@ -89,6 +103,8 @@ class ProgramWriter:
         used = [*function.parameters, *(term.value for term in self.terms)]
         self.buffers = list(dict.fromkeys(each for each in used if isinstance(each, Buffer)))
         changes |= function.changes
+        if data is None:
+            changes |= {(line, "the block's regions are those that TVM infers") for line in function.region_lines}
         shrink_to_fit(self.buffers, function.blocks, changes)
         for block in function.blocks:
             with_one_iterator_per_dimension(block, changes)

@@ -97,9 +97,10 @@ class Block:
 @dataclass
 class Function:
     line: int
-    parameters: list[Buffer | Variable] = field(default_factory=list)
+    parameters: list[Buffer | Variable | Unknown] = field(default_factory=list)
     blocks: list[Block] = field(default_factory=list)
     changes: Changes = field(default_factory=set)
+    region_lines: list[int] = field(default_factory=list)  # where a block says that it reads a range
 
 
 FOLDS: dict[str, Callable[[Any, Any], Any]] = {

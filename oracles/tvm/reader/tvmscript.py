@@ -86,7 +86,6 @@ class FunctionReader:
             self.scope[parameter.arg] = self.buffer(parameter.arg, annotation, args, keywords)
         elif parameter.arg not in self.scope.maps[0]:
             self.scope[parameter.arg] = Unknown(parameter.lineno, parameter.arg)
-            return
         self.function.parameters.append(self.scope[parameter.arg])
 
     def extent(self, value: Any, line: int) -> Term:
@@ -245,7 +244,7 @@ class FunctionReader:
             buffer = self.buffer(called(target), node, args[name == "match_buffer" :], keywords)
             self.scope[buffer.name] = buffer
             if name == "match_buffer":
-                self.function.parameters.append(buffer)
+                self.function.parameters = [buffer if each is args[0] else each for each in self.function.parameters]
         elif self.block is not None:
             self.evaluator.assign(target, self.term(node), self.scope)
         else:
@@ -291,7 +290,7 @@ class FunctionReader:
             regions = [part for arg in node.args for part in (arg.elts if isinstance(arg, ast.List) else [arg])]
             self.block.reads = [self.scope.get(called(region)) for region in regions]  # type: ignore[misc]
             if any(isinstance(part, ast.Slice) for part in ast.walk(node)):
-                self.function.changes.add((node.lineno, "the block's regions are those that TVM infers"))
+                self.function.region_lines.append(node.lineno)
         elif name in ("block_attr", "sblock_attr"):
             self.function.changes.add((node.lineno, "the block's annotations are left out"))
         elif name not in ("reads", "writes", "func_attr", "func_name") and ast.unparse(node) != "T.evaluate(0)":
