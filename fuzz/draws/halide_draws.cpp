@@ -2,6 +2,7 @@
 #include <array>
 
 #include "fuzz/draws/common.h"
+#include "fuzz/draws/halide_fusion.h"
 #include "fuzz/draws/halide_review.h"
 #include "ir/names.h"
 
@@ -174,36 +175,6 @@ void draw_specialize(Draw& draw, const StepSpec& spec) {
     if (draw.add({draw.stage().name, &spec, {size.name, value, special, when}})) draw.follow_with(special, "split");
 }
 
-// Two stages at one level, neither of which needs the other, and whose outer loops are alike.
-void draw_compute_with(Draw& draw, const StepSpec& spec) {
-    const Outline& outline = draw.outline();
-    const OutlineStage& stage = draw.stage();
-    const auto needs = [&](const OutlineStage& one, const OutlineStage& other) {
-        return depends_on(outline, one, [&](const std::string& tensor) { return has_item(other.writes, tensor); });
-    };
-    const auto alike_depth = [&](const OutlineStage& other) {
-        const auto alike = [](auto& left, auto& right) {
-            return left.mark == right.mark && is_spatial(left) == is_spatial(right);
-        };
-        return static_cast<std::size_t>(std::ranges::mismatch(stage.loops, other.loops, alike).in1 -
-                                        stage.loops.begin());
-    };
-    std::vector<const OutlineStage*> peers;
-    for (const OutlineStage& other : outline.stages()) {
-        if (other.writes == stage.writes || alike_depth(other) == 0) continue;
-        const bool same_level = other.at_stage == stage.at_stage && other.at_loop == stage.at_loop;
-        if (same_level && !needs(stage, other) && !needs(other, stage) && !is_merged(draw, other))
-            peers.push_back(&other);
-    }
-    if (peers.empty() && draw.odd() && draw.allows(false)) return common_draw(draw, spec);
-    if (peers.empty() || is_merged(draw, stage)) return;
-    const OutlineStage& other = *draw.random().pick(peers);
-    const std::size_t depth = draw.random().below(alike_depth(other));
-    Step step = make_step(stage.name, spec.name, {stage.loops[depth].name, other.name, other.loops[depth].name});
-    if (spec.name != "merge") step.arg("align") = std::string(draw.random().pick(spec.params.back().choices));
-    draw.add(std::move(step));
-}
-
 void draw_prefetch(Draw& draw, const StepSpec& spec) {
     const OutlineStage& stage = draw.stage();
     if (stage.reads.empty() || stage.loops.empty()) return;
@@ -224,6 +195,18 @@ void draw_partition(Draw& draw, const StepSpec& spec) {
         draw.add({draw.stage().name, &spec, {loop->name, draw.random().percent(15) ? "always" : "never"}});
 }
 
+// Real schedules leave few stages at root, and many bugs need two stages that are placed in one nest.
+void place_the_rest(Draw& draw) {
+    if (!draw.random().percent(25)) return;
+    for (std::size_t place = draw.outline().stages().size(); place-- > 0;) {
+        const std::string name = draw.outline().stages()[place].name;
+        for (int tries = 0; tries < 4; ++tries) {
+            const OutlineStage* stage = draw.outline().find_stage(name);
+            if (stage != nullptr && stage->at_stage.empty()) draw.follow_with(name, "compute_at");
+        }
+    }
+}
+
 Policy halide_policy() {
     Policy policy;
     policy.program.branch = 32;
@@ -240,7 +223,7 @@ Policy halide_policy() {
         {"split", 90},
         {"fuse", 18},
         {"reorder", 24},
-        {"merge", 24},
+        {"merge", 16},
         {"unroll", 14},
         {"vectorize", 34},
         {"parallel", 12},
@@ -266,12 +249,12 @@ Policy halide_policy() {
         {"halide.align_extent", 4},
         // These two do not lift, so each costs a native run.
         {"halide.async", 2},
-        {"halide.memoize", 1},
+        {"halide.memoize", 3},
         {"halide.ring_buffer", 6},
         {"halide.atomic", 18},
         {"halide.clone_in", 6},
         {"halide.specialize", 16},
-        {"halide.compute_with", 24},
+        {"halide.compute_with", 16},
         {"halide.prefetch", 3},
         {"halide.partition", 2},
         {"halide.serial", 1},
@@ -301,8 +284,8 @@ TargetDraws halide_draws() {
                       {"store_at", draw_store_at},
                       {"rfactor", draw_rfactor},
                       {"decompose_reduction", draw_pure_definition},
-                      {"merge", draw_compute_with},
-                      {"halide.compute_with", draw_compute_with},
+                      {"merge", draw_halide_fusion},
+                      {"halide.compute_with", draw_halide_fusion},
                       {"halide.hoist_storage", draw_hoist_storage},
                       {"halide.ring_buffer", draw_ring_buffer},
                       {"halide.fold_storage", draw_fold_storage},
@@ -320,7 +303,8 @@ TargetDraws halide_draws() {
                       {"halide.specialize", draw_specialize},
                       {"halide.prefetch", draw_prefetch},
                       {"halide.partition", draw_partition}},
-            .review = review};
+            .review = review,
+            .finish = place_the_rest};
 }
 
 }  // namespace loopsmith
