@@ -8,6 +8,7 @@
 #include "cli/target_options.h"
 #include "ir/error.h"
 #include "ir/print.h"
+#include "reports/reference_page.h"
 #include "transforms/rules.h"
 
 namespace loopsmith::cli {
@@ -16,11 +17,16 @@ namespace {
 struct ListOptions {
     TargetOptions target;
     bool json = false;
+bool markdown = false;
 };
 
 Flags list_flags(ListOptions& options) { return {options.target.target_flag(), json_flag(options.json)}; }
 
 int steps(const ListOptions& options) {
+if (options.markdown) {
+fmt::print("{}", reference_page());
+return exit_ok;
+}
     std::vector<Capabilities> named;
     if (!options.target.targets.empty()) {
         for (const std::string& name : options.target.names()) named.push_back(open_target(name)->info().capabilities);
@@ -80,7 +86,11 @@ int targets(const ListOptions& options) {
 }
 
 const Command steps_command =
-    make_command<ListOptions>("steps", "List the steps and options, or those that a target has", steps, list_flags);
+    make_command<ListOptions>("steps", "List the steps and options, or those that a target has", steps, [](ListOptions& options) {
+Flags flags = list_flags(options);
+flags.push_back({"--markdown", &options.markdown, "Print the reference page of steps and rules"});
+return flags;
+});
 const Command rules_command =
     make_command<ListOptions>("rules", "List the engine's legality rules", rules,
                               [](ListOptions& options) { return Flags{json_flag(options.json)}; });

@@ -104,8 +104,8 @@ Geometry::Geometry(const LoopMap& map, Box region, const Scope& scope, const Jud
 
 bool Geometry::over_computes(const Relation& relation) const {
     if (relation.tail < Tail::RoundUp || !has_excess(relation)) return false;
-// A single tile has nowhere to shift to, and keeps its guard.
-return relation.tail == Tail::RoundUp || !scope_.proves_at_most(extents_[relation.from], relation.amount);
+    // A single tile has nowhere to shift to, and keeps its guard.
+    return relation.tail == Tail::RoundUp || !scope_.proves_at_most(extents_[relation.from], relation.amount);
 }
 
 bool Geometry::over_computes() const {
@@ -157,7 +157,7 @@ Geometry::Binding Geometry::bind(std::vector<Expr> values, std::vector<bool> ung
     return binding;
 }
 
-Geometry::Bounds Geometry::bounds(const Scope& scope, int depth) const {
+Geometry::Bounds Geometry::bounds(const Scope& scope, int depth, bool all_pieces) const {
     Bounds result;
     std::vector<Reach> reach(extents_.size());
     const auto whole = [&](int axis) { return Reach{.whole = extents_[axis] && true}; };
@@ -183,7 +183,7 @@ Geometry::Bounds Geometry::bounds(const Scope& scope, int depth) const {
         const bool moves = reach[to].moves || (kind == Split && reach[second].moves);
         const bool overruns = over_computes(*relation);
         if (overruns) result.exact = false;
-        if (reach[to].whole && kind != Slice &&
+        if (reach[to].whole && (kind != Slice || all_pieces) &&
             (kind != Split || (reach[second].whole && !(overruns && tail == Tail::RoundUp)))) {
             reach[from] = whole(from);
             if (kind == Fuse) reach[second] = whole(second);

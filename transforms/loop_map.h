@@ -99,7 +99,8 @@ public:
     };
 
     // What the iterators reach while the loops down to `depth` stand still. `scope` holds all the loops.
-    [[nodiscard]] Bounds bounds(const Scope& scope, int depth) const;
+    // With `all_pieces`, a partition of a loop that does not stand still counts as not made.
+    [[nodiscard]] Bounds bounds(const Scope& scope, int depth, bool all_pieces = false) const;
 
 private:
     [[nodiscard]] Expr divisor(int axis) const;

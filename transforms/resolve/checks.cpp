@@ -24,7 +24,15 @@ Repetition repetition_of(const Visit& visit, const Relation& split) {
     halves[split.second] = from_inner;
     halves = map.spread(std::move(halves));
     const std::vector<IteratorSet> drives = map.drives();
-    const auto is_rival = [&](const Leaf& other) { return &other != visit.leaf && other.block->writes_tensor(visit.block().writes.front().tensor); };
+    const auto is_rival = [&](const Leaf& other) {
+        return &other != visit.leaf && other.block->writes_tensor(visit.block().writes.front().tensor);
+    };
+
+    // A shift further up folds what runs past the end back onto the last tile, even within one tile of this split.
+    const bool folds_back =
+        split.tail == Tail::RoundUp && std::ranges::any_of(map.relations, [&](const Relation& other) {
+            return other.tail == Tail::ShiftInwards && (drives[other.from] & drives[split.from]) != 0;
+        });
 
     Repetition result{.restarts = visit.init_level != nullptr};
     bool tile_loop_inside = false;
@@ -32,7 +40,7 @@ Repetition repetition_of(const Visit& visit, const Relation& split) {
         const int axis = map.loop_of(level->loop->variable);
         if ((drives[axis] & drives[split.from]) == 0) continue;
         if (any_leaf(*level->branch, is_rival)) result.alone = false;
-        const bool picks_tile = halves[axis] != from_inner;
+        const bool picks_tile = folds_back || halves[axis] != from_inner;
         tile_loop_inside = tile_loop_inside || picks_tile;
         if (result.restarts && picks_tile && level->depth() > visit.init_level->depth()) result.restarts = false;
         if (tile_loop_inside && level->is_concurrent()) result.in_turn = false;
@@ -46,9 +54,11 @@ void check_repeats(const Resolution& state, const Visit& visit, const Relation& 
     const Block& block = visit.block();
     if (axis.kind != IteratorKind::Spatial) {
         if (block.absorbs_repeats && split.tail == Tail::ShiftInwards) return;
-        return state.judge.object("split.extra-terms", "{} does not divide the extent {} of `{}`, so `{}` would gain terms "
-                                  "or repeat some; use tail=guard", to_string(split.amount),
-                                  to_string(visit.geometry.extent(split.from)), axis.name, visit.leaf->stage);
+        return state.judge.object("split.extra-terms",
+                                  "{} does not divide the extent {} of `{}`, so `{}` would gain terms "
+                                  "or repeat some; use tail=guard",
+                                  to_string(split.amount), to_string(visit.geometry.extent(split.from)), axis.name,
+                                  visit.leaf->stage);
     }
     if (block.defines) return;
     if (visit.unit->computed != Computed::AtProducer) {
@@ -56,8 +66,10 @@ void check_repeats(const Resolution& state, const Visit& visit, const Relation& 
         const auto [alone, in_turn, restarts] = repetition_of(visit, split);
         if (alone && in_turn && (restarts || block.absorbs_repeats)) return;
     }
-    state.judge.object("split.repeats-update", "the tiles of `{}` overlap, so `{}` would update some elements twice; "
-                       "use tail=guard", axis.name, visit.leaf->stage);
+    state.judge.object("split.repeats-update",
+                       "the tiles of `{}` overlap, so `{}` would update some elements twice; "
+                       "use tail=guard",
+                       axis.name, visit.leaf->stage);
 }
 
 void check_overrun(const Resolution& state, const Visit& visit) {
@@ -114,7 +126,7 @@ const Level& common_level(const Visit& left, const Visit& right) {
 bool reads_own_iteration(const Resolution& state, const Visit& writer, const Visit& reader, const Region& read,
                          const Level& shared) {
     if (shared.depth() < writer.site->depth()) return false;
-    const Geometry::Bounds written = writer.geometry.bounds(writer.level->scope, shared.depth());
+    const Geometry::Bounds written = writer.geometry.bounds(writer.level->scope, shared.depth(), true);
     if (!written.exact) return false;
     const Box wanted = region_at(state, reader, read, shared);
     for (std::size_t dimension = 0; dimension < wanted.size(); ++dimension) {

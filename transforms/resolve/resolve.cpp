@@ -137,7 +137,7 @@ private:
         }
         if (producer == nullptr) refuse_form(unit, "it reads nothing that is written there");
 
-        const Geometry::Bounds written = producer->geometry.bounds(producer->level->scope, site.depth());
+        const Geometry::Bounds written = producer->geometry.bounds(producer->level->scope, site.depth(), true);
         const Box source = whole_of(plan_.tensor(read->tensor));
         const std::vector<bool> free = free_dimensions(unit);
         Box part = whole_of(tensor_of(unit));
