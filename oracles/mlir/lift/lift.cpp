@@ -46,7 +46,9 @@ void return_results(Lifter& lifter, const Node& last, const std::vector<View>& o
 }  // namespace
 
 Kernel lift(const Tree& tree, const Program& program) {
-    const Block& function = std::ranges::find(tree.top.nodes, "func.func", &Node::name)->body();
+    const auto kernel = std::ranges::find(tree.top.nodes, "func.func", &Node::name);
+    if (kernel == tree.top.nodes.end()) throw NotLifted("a function in the LLVM dialect");
+    const Block& function = kernel->body();
     Lifter lifter(tree);
     return {lifter.nested([&] {
         auto argument = function.arguments.begin();
