@@ -49,14 +49,14 @@ Blame find_blame(Target& target, const Case& subject, const Outcome& failure) {
     if (count > 0) blame.step = to_string(subject.steps[count - 1]);
 
     const std::vector<Checkpoint> trace = target.trace(with_first_steps(subject, count));
-    const auto wrong = std::ranges::find_if(trace, is_wrong);
-    // A pass is to blame only if the IR was seen to be right before it.
-    const auto right = std::find_if(std::reverse_iterator(wrong), trace.rend(), is_right);
-    if (wrong != trace.end() && right != trace.rend()) {
+    // Early IR can look wrong until a pass adds the run-time check that refuses it, so the last right one counts.
+    const auto right = std::find_if(trace.rbegin(), trace.rend(), is_right);
+    const auto wrong = std::find_if(right.base(), trace.end(), is_wrong);
+    if (wrong != trace.end() && wrong != trace.begin()) {
         blame.pass = wrong->pass;
         // The passes in between left IR that cannot be checked.
         if (right.base() != wrong) blame.pass = fmt::format("{} to {}", right.base()->pass, wrong->pass);
-        blame.before = right->text;
+        blame.before = (right != trace.rend() ? *right : trace.front()).text;
         blame.after = wrong->text;
     } else if (wrong == trace.end() && !trace.empty() && is_right(trace.back()) && failure.native) {
         blame.pass = code_generator;

@@ -11,14 +11,18 @@ namespace {
 constexpr double failure_cost = 20;
 // Odds start low, and need evidence to rise.
 constexpr double prior_checks = 20;
+constexpr std::size_t most_keys = 50'000;
 
 std::size_t specificity(const Traits& pattern) { return 2 * pattern.steps.size() + pattern.features.size(); }
 
 }  // namespace
 
 Buckets::Added Buckets::add(Finding finding) {
-    const auto [place, is_new] = buckets_.try_emplace(finding.id);
+    const auto [place, is_new] = buckets_.try_emplace(ids_.try_emplace(finding.key, finding.id).first->second);
     Bucket& bucket = place->second;
+    for (const std::string& alias : finding.aliases) {
+        if (ids_.size() < most_keys) ids_.try_emplace(alias, place->first);
+    }
     bool changed = true;
     if (is_new) {
         bucket.finding = std::move(finding);

@@ -45,11 +45,14 @@ public:
     // For a case that is about to be checked: the steps of a defect that it is too likely to show again.
     std::optional<Tags> steps_to_avoid(const Traits& candidate, Random& random);
 
+    // Whether a finding has this key, or has it as an alias.
+    [[nodiscard]] bool has_key(const std::string& key) const { return ids_.contains(key); }
     [[nodiscard]] bool contains(const std::string& id) const { return buckets_.contains(id); }
     [[nodiscard]] std::map<std::string, Bucket>& all() { return buckets_; }
 
 private:
-    std::map<std::string, Bucket> buckets_;  // by ID
+    std::map<std::string, Bucket> buckets_;   // by ID
+    std::map<std::string, std::string> ids_;  // by key and by alias
 };
 
 }  // namespace loopsmith

@@ -17,8 +17,6 @@ constexpr int corpus_percent = 25;
 constexpr int longest_walk = 4;
 constexpr int avoid_attempts = 3;
 
-std::string_view name_part(std::string_view kind) { return kind.substr(0, kind.find(':')); }
-
 bool is_among(const Step& step, const std::vector<std::string>& names) {
     return std::ranges::any_of(names, [&](const std::string& name) {
         return name == step.name() || (step.name() == "split" && name == "split:" + step.word("tail"));
@@ -26,16 +24,10 @@ bool is_among(const Step& step, const std::vector<std::string>& names) {
 }
 
 void require_step(const std::string& name, std::string_view flag) {
-    const StepSpec* spec = find_step(name_part(name));
+    const StepSpec* spec = find_step(step_name(name));
     const auto is_tail = [&](std::string_view tail) { return name == fmt::format("split:{}", tail); };
     if (spec != nullptr && (name == spec->name || std::ranges::any_of(spec->params.back().choices, is_tail))) return;
     throw UserError(fmt::format("{} {}: there is no such step; `loopsmith steps` lists them", flag, name));
-}
-
-// The name under which the generator weighs a kind of step.
-std::string steering_name(const std::string& kind) {
-    if (kind == "split") return "split:guard";
-    return kind.starts_with("split:") ? kind : std::string(name_part(kind));
 }
 
 }  // namespace

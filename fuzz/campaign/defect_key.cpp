@@ -5,36 +5,136 @@
 #include <algorithm>
 #include <array>
 
+#include "ir/names.h"
+
 namespace loopsmith {
 namespace {
 
-// Steps that mostly shape the loops in which another step goes wrong, the most innocent first.
-constexpr std::array<std::string_view, 4> enablers = {"split", "split:exact", "reorder", "fuse"};
+// What a kind of step does in a failing case, the most innocent first.
+enum class Part : std::uint8_t {
+    Shapes,        // the loops in which another step goes wrong
+    Overlaps,      // iterations in time
+    OverComputes,  // points past the end, or twice
+    Rewrites,      // stages or storage
+};
 
-std::ptrdiff_t suspicion(std::string_view step) { return std::ranges::find(enablers, step) - enablers.begin(); }
+struct Suspicion {
+    std::string_view kind;
+    Part part;
+};
+
+// In the order in which they are suspected, the least first. A compiler's other steps come after all of these.
+constexpr auto suspicions = std::to_array<Suspicion>({
+    {"split", Part::Shapes},
+    {"split:halide.predicate", Part::Shapes},
+    {"tvm.split", Part::Shapes},
+    {"split:exact", Part::Shapes},
+    {"tvm.add_unit_loop", Part::Shapes},
+    {"fuse", Part::Shapes},
+    {"reorder", Part::Shapes},
+    {"unroll", Part::Shapes},
+    {"reverse", Part::Shapes},
+    {"partition", Part::Shapes},
+    {"parallel", Part::Overlaps},
+    {"vectorize", Part::Overlaps},
+    {"halide.bound", Part::OverComputes},
+    {"halide.bound_extent", Part::OverComputes},
+    {"halide.align_bounds", Part::OverComputes},
+    {"halide.align_extent", Part::OverComputes},
+    {"split:halide.auto", Part::OverComputes},
+    {"split:round_up", Part::OverComputes},
+    {"split:shift_inwards", Part::OverComputes},
+    {"split:halide.round_up_and_blend", Part::OverComputes},
+    {"split:halide.shift_inwards_and_blend", Part::OverComputes},
+    {"split:halide.predicate_stores", Part::OverComputes},
+    {"split:halide.predicate_loads", Part::OverComputes},
+    {"cache_read", Part::Rewrites},
+    {"cache_write", Part::Rewrites},
+    {"transform_layout", Part::Rewrites},
+    {"compute_inline", Part::Rewrites},
+    {"reverse_compute_inline", Part::Rewrites},
+    {"pad_einsum", Part::Rewrites},
+    {"pack", Part::Rewrites},
+    {"pad", Part::Rewrites},
+    {"decompose_reduction", Part::Rewrites},
+    {"decompose_padding", Part::Rewrites},
+    {"trim_guards", Part::Rewrites},
+    {"rfactor", Part::Rewrites},
+    {"compute_at", Part::Rewrites},
+    {"reverse_compute_at", Part::Rewrites},
+    {"merge", Part::Rewrites},
+    {"store_at", Part::Rewrites},
+});
+
+// Features that seldom survive a reduction unless the defect needs them, the most telling first.
+constexpr auto telling_features = std::to_array<std::string_view>(
+    {"empty extent", "data-dependent index", "divided index", "clamped index", "reversed index", "scaled index",
+     "run-time size", "several outputs", "ordered", "condition"});
+
+const Suspicion* suspicion_of(std::string_view kind) { return std::ranges::find(suspicions, kind, &Suspicion::kind); }
+
+Part part_of(std::string_view kind) {
+    const Suspicion* found = suspicion_of(kind);
+    return found == suspicions.end() ? Part::Rewrites : found->part;
+}
+
+// One name for steps that are the same to the compiler.
+std::string_view family_of(std::string_view kind, bool pass_is_blamed) {
+    if (kind == "tvm.split" || kind == "split:halide.predicate") return "split";
+    if (step_name(kind) == "halide.compute_with") return "merge";
+    return pass_is_blamed && kind == "reverse_compute_at" ? "compute_at" : kind;
+}
+
+// The chief step, the one after which the case goes wrong if that is another, and what the rest bring about.
+std::string culprits(const Traits& traits, const std::vector<Step>& steps, bool pass_is_blamed) {
+    if (steps.empty()) return "no step";
+    const std::string chief = chief_step(traits.steps);
+    std::string text(family_of(chief, pass_is_blamed));
+    if (const std::string last = step_kind(steps.back());
+        !pass_is_blamed && last != chief && part_of(last) == Part::Rewrites) {
+        text += fmt::format(", then {}", family_of(last, false));
+    }
+    const auto beside_chief = [&](Part part) {
+        return part_of(chief) != part && std::ranges::count(traits.steps, part, part_of) > 0;
+    };
+    if (beside_chief(Part::OverComputes)) text += ", over-computed";
+    if (beside_chief(Part::Overlaps)) text += ", concurrent";
+    return text;
+}
 
 }  // namespace
 
 bool symptom_names_defect(const Traits& traits) {
-    if (traits.verdict != Verdict::Crash || traits.signature.contains("generated code")) return false;
-    // A source line, or functions from the stack: see signature_of and reply_for_death.
     const std::string& text = traits.signature;
+    if (traits.verdict != Verdict::Crash || text.contains("generated code")) return false;
+    if (text.contains(" deep in ") || text.ends_with("(many causes)")) return false;
+    // A source line, or functions from the stack: see signature_of and reply_for_death.
     const auto before_line_number = [](char left, char right) { return left == ':' && right >= '0' && right <= '9'; };
     return std::ranges::adjacent_find(text, before_line_number) != text.end() ||
            (text.starts_with("died of") && text.contains(" in "));
 }
 
-std::string defect_key(const Example& reduced) {
-    const Traits& traits = reduced.traits;
+std::string defect_key(const Traits& traits, const std::vector<Step>& steps, std::string_view pass) {
     if (symptom_names_defect(traits)) return "crash: " + traits.signature;
-    const std::string symptom =
+    std::string key =
         is_silent(traits.verdict) ? "silent" : fmt::format("{} {}", to_string(traits.verdict), traits.signature);
-    return fmt::format("{}: {} in {}", symptom, fmt::join(traits.steps, " + "),
-                       reduced.blame ? reduced.blame->pass : "");
+    key += ": " + culprits(traits, steps, !pass.empty());
+    // A message and a step are enough for one defect. Only a silent one needs the program to tell it from others.
+    const auto* feature = std::ranges::find_first_of(telling_features, traits.features);
+    if (is_silent(traits.verdict) && feature != telling_features.end()) key += fmt::format(" [{}]", *feature);
+    return pass.empty() ? key : fmt::format("{} in {}", key, pass);
 }
 
 std::string chief_step(const Tags& steps) {
-    return steps.empty() ? std::string() : *std::ranges::max_element(steps, {}, suspicion);
+    return steps.empty() ? std::string() : *std::ranges::max_element(steps, {}, suspicion_of);
+}
+
+Traits telling_part(const Traits& traits) {
+    Traits part{.steps = traits.steps, .features = traits.features};
+    const std::string chief = chief_step(traits.steps);
+    std::erase_if(part.steps, [&](const std::string& kind) { return kind != chief && part_of(kind) == Part::Shapes; });
+    std::erase_if(part.features, [](const std::string& feature) { return !has_item(telling_features, feature); });
+    return part;
 }
 
 }  // namespace loopsmith

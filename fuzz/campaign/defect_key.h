@@ -1,8 +1,10 @@
 #pragma once
 
 #include <string>
+#include <string_view>
+#include <vector>
 
-#include "fuzz/campaign/finding.h"
+#include "fuzz/campaign/traits.h"
 
 // What makes two failures one defect. docs/campaigns.md gives the reasons.
 namespace loopsmith {
@@ -10,10 +12,13 @@ namespace loopsmith {
 // Whether the symptom names a place in the compiler, so that no more is needed to tell the defect.
 bool symptom_names_defect(const Traits& traits);
 
-// Equal for two reduced cases that show one defect.
-std::string defect_key(const Example& reduced);
+// Equal for two reduced cases that show one defect. `pass` is the one that is blamed, if any.
+std::string defect_key(const Traits& traits, const std::vector<Step>& steps, std::string_view pass);
 
 // The step kind that is most to blame among these, or empty if there is none.
 std::string chief_step(const Tags& steps);
+
+// The steps and features that can have a part in a key.
+Traits telling_part(const Traits& traits);
 
 }  // namespace loopsmith

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "fuzz/campaign/defect_key.h"
+#include "fuzz/campaign/neighbours.h"
 #include "fuzz/campaign/stopwatch.h"
 #include "ir/error.h"
 #include "ir/print.h"
@@ -15,6 +16,12 @@ namespace {
 // Each candidate of a hang takes a whole time limit, and one such finding must not use up the quota.
 constexpr double longest_reduction_seconds = 120;
 constexpr int confirmation_attempts = 3;
+// The search for a plainer case goes on for as long as the target's speed allows.
+constexpr int fewest_neighbours = 48;
+constexpr int most_neighbours = 4000;
+constexpr double neighbour_seconds = 0.6;
+// Those that fail, but in another pass or not when they are reduced, each cost a reduction.
+constexpr int most_misleading_neighbours = 3;
 constexpr std::size_t longest_kept_ir = std::size_t{64} << 10;
 
 bool same_failure(const Outcome& left, const Outcome& right) {
@@ -39,6 +46,14 @@ Outcome check_again(Target& target, const Case& subject, const Outcome& original
 std::vector<Step> steps_where(std::vector<Step> steps, const Tags& kinds, bool among_them) {
     std::erase_if(steps, [&](const Step& step) { return has_tag(kinds, step_kind(step)) != among_them; });
     return steps;
+}
+
+Case with_chief_step_last(Case subject) {
+    const Tags chief = {chief_step(step_kinds(subject.steps))};
+    std::vector<Step> steps = steps_where(subject.steps, chief, false);
+    std::ranges::move(steps_where(subject.steps, chief, true), std::back_inserter(steps));
+    subject.steps = std::move(steps);
+    return subject;
 }
 
 void shorten(std::string& text) {
@@ -127,6 +142,9 @@ std::optional<Failure> Examiner::reduce(const Failure& failure, Rigour rigour) {
         reduce_case(failure.subject, {predicate},
                     {.should_stop = [&] { return should_stop_() || watch.seconds() > longest_reduction_seconds; }});
     stop_if_asked(reduced);
+    // Blame falls on the last step. Where the order does not matter, that is the one most suspected.
+    Case sorted = with_chief_step_last(reduced);
+    if (sorted != reduced && predicate(sorted)) reduced = std::move(sorted);
     std::optional<Outcome> outcome = confirm(reduced, failure.outcome);
     if (!outcome) return std::nullopt;
     return Failure{std::move(reduced), std::move(*outcome)};
@@ -140,15 +158,57 @@ Finding Examiner::describe(const Failure& failure) {
     finding.example.reproducer = target_.reproducer(failure.subject).value_or("");
     stop_if_asked(failure.subject);
     finding.patterns = {traits_of(failure.subject, failure.outcome)};
-    finding.identify(defect_key(finding.example));
+    finding.identify(defect_key(finding.example.traits, failure.subject.steps, blame.pass));
     return finding;
 }
 
-Finding Examiner::diagnose(const Failure& original, const Failure& isolated) {
+std::optional<Failure> Examiner::plainer_failure(const Failure& reduced, const Finding& described, Finding& plainer) {
+    const Traits& traits = described.example.traits;
+    if (symptom_names_defect(traits) || traits.verdict == Verdict::Hang) return std::nullopt;
+    Neighbours neighbours(reduced.subject, target_.info().capabilities);
+    const Stopwatch watch;
+    int misleading = 0;
+    for (int tried = 0; tried < most_neighbours && misleading < most_misleading_neighbours; ++tried) {
+        std::optional<Case> neighbour = neighbours.next();
+        if (!neighbour || (tried >= fewest_neighbours && watch.seconds() > neighbour_seconds)) break;
+        const Outcome outcome = probe(*neighbour, reduced.outcome);
+        const bool similar =
+            is_silent(traits.verdict) ? is_silent(outcome.verdict) : same_failure(outcome, reduced.outcome);
+        if (!similar || !passes_elsewhere(*neighbour)) continue;
+        ++misleading;
+        std::optional<Outcome> confirmed = confirm(*neighbour, reduced.outcome);
+        if (!confirmed) continue;
+        std::optional<Failure> smaller = reduce({*std::move(neighbour), *std::move(confirmed)}, Rigour::Probe);
+        if (!smaller || smaller->subject.steps.empty() != traits.steps.empty()) continue;
+        plainer = describe(*smaller);
+        const bool is_less = plainer.example.traits.weight() < traits.weight();
+        if (is_less && plainer.example.blame->pass == described.example.blame->pass) return smaller;
+    }
+    return std::nullopt;
+}
+
+Finding Examiner::plainest(Failure reduced, const KeyTest& is_filed) {
+    Finding finding = describe(reduced);
+    finding.flaky = wavered_;
+    while (!is_filed || !is_filed(finding.key)) {
+        Finding plainer;
+        std::optional<Failure> failure = plainer_failure(reduced, finding, plainer);
+        if (!failure) break;
+        plainer.flaky = wavered_;
+        plainer.aliases = std::move(finding.aliases);
+        if (plainer.key != finding.key) plainer.aliases.push_back(finding.key);
+        plainer.variants = {finding.variants.empty() ? finding.example.text : finding.variants.front()};
+        finding = std::move(plainer);
+        reduced = *std::move(failure);
+    }
+    return finding;
+}
+
+Finding Examiner::diagnose(const Failure& original, const Failure& isolated, const KeyTest& is_filed) {
     std::optional<Failure> reduced = reduce(isolated, Rigour::Probe);
     if (!reduced && confirm(original.subject, original.outcome)) reduced = reduce(original, Rigour::FullCheck);
-    Finding finding = reduced ? describe(*reduced) : unreduced_finding(original, build_, "flaky");
-    finding.flaky = !reduced || wavered_;
+    Finding finding = reduced ? plainest(*reduced, is_filed) : unreduced_finding(original, build_, "flaky");
+    finding.flaky |= !reduced;
     finding.example.original = to_string(original.subject);
 
     // Reduction can bring in a feature or change a step, and the pattern is for cases as they are generated.
@@ -156,7 +216,8 @@ Finding Examiner::diagnose(const Failure& original, const Failure& isolated) {
     const Traits& essential = finding.example.traits;
     if (has_all(pattern.steps, essential.steps)) pattern.steps = essential.steps;
     pattern.features = common_tags(pattern.features, essential.features);
-    finding.patterns = {std::move(pattern)};
+    if (finding.variants.empty()) finding.patterns.clear();
+    finding.patterns.push_back(std::move(pattern));
     return finding;
 }
 

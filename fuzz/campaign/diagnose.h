@@ -27,6 +27,8 @@ public:
         std::optional<Case> best;  // a smaller case that still fails
     };
 
+    using KeyTest = std::function<bool(const std::string&)>;
+
     // With `must_pass`, a smaller case counts only if that other build gets it right.
     Examiner(Target& target, Build build, std::function<bool()> should_stop, Target* must_pass = nullptr);
 
@@ -34,8 +36,9 @@ public:
     std::optional<Failure> without(const Failure& failure, const Tags& kinds);
     // The same program under the fewest steps that fail in the same way. Those of the `likely` kinds are tried first.
     Failure isolate(Failure failure, const Tags& likely = {});
-    // Reduces and blames. `isolated` comes from `original`.
-    Finding diagnose(const Failure& original, const Failure& isolated);
+    // Reduces and blames. `isolated` comes from `original`. Unless the key `is_filed`, a plainer case near the
+    // reduced one may take its place, and the reduced one is then a variant.
+    Finding diagnose(const Failure& original, const Failure& isolated, const KeyTest& is_filed = {});
     // Blames a case that is as small as it will get.
     Finding describe(const Failure& failure);
 
@@ -45,6 +48,8 @@ private:
     bool narrow(Failure& failure, std::vector<Step> steps);
     std::optional<Outcome> confirm(const Case& subject, const Outcome& original);
     std::optional<Failure> reduce(const Failure& failure, Rigour rigour);
+    std::optional<Failure> plainer_failure(const Failure& reduced, const Finding& described, Finding& plainer);
+    Finding plainest(Failure reduced, const KeyTest& is_filed);
     bool passes_elsewhere(const Case& subject);
 
     Target& target_;

@@ -13,7 +13,8 @@
 namespace loopsmith {
 namespace {
 
-constexpr std::size_t most_variants = 12;
+constexpr std::size_t most_variants = 30;
+constexpr std::size_t most_aliases = 2000;
 constexpr std::size_t most_patterns = 200;
 constexpr std::size_t most_mismatch_cells = 4096;
 
@@ -25,9 +26,9 @@ std::string release_of(const Build& build) {
 }
 
 // The lesser is the better one to show.
-auto rank(const Finding& finding) {
+auto rank(const Finding& finding, const std::string& key) {
     const Example& example = finding.example;
-    return std::tuple(finding.fixed, finding.shared, finding.flaky, example.shows_natively == false,
+    return std::tuple(finding.fixed, finding.shared, finding.key != key, finding.flaky, example.shows_natively == false,
                       std::ranges::count(example.text, '\n'));
 }
 
@@ -95,14 +96,21 @@ bool Finding::absorb(Finding other) {
     bool changed = other.listed && !listed;
     listed = listed || other.listed;
     for (Traits& pattern : other.patterns) changed = add_pattern(patterns, std::move(pattern)) || changed;
+    other.aliases.push_back(other.key);
+    for (const std::string& alias : other.aliases) {
+        if (alias == key || aliases.size() >= most_aliases || std::ranges::count(aliases, alias) > 0) continue;
+        aliases.push_back(alias);
+        changed = true;
+    }
 
-    if (rank(other) < rank(*this)) {
+    if (rank(other, key) < rank(*this, key)) {
         std::swap(example, other.example);
         build = other.build;
         std::tie(fixed, shared, flaky) = std::tie(other.fixed, other.shared, other.flaky);
         changed = true;
     }
-    if (changed && other.example.traits != example.traits) other.variants.push_back(other.example.text);
+    if (!changed) return false;
+    if (other.example.traits != example.traits) other.variants.push_back(other.example.text);
     for (std::string& variant : other.variants) {
         if (variants.size() < most_variants && variant != example.text && std::ranges::count(variants, variant) == 0) {
             variants.push_back(std::move(variant));

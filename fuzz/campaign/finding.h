@@ -47,9 +47,11 @@ struct Example {
 struct Finding {
     std::string id;
     std::string key;  // what the ID is a digest of
+    // The keys of reduced cases that gave way to a plainer one with this key.
+    std::vector<std::string> aliases;
     Build build;
     Example example;
-    // Other reduced cases with this key, and with other steps or features.
+    // Other reduced cases with this key or an alias.
     std::vector<std::string> variants;
     // A failure that has all of one of these is taken for this defect, until it is examined.
     std::vector<Traits> patterns;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "fuzz/campaign/buckets.h"
 #include "ir/error.h"
@@ -83,6 +84,22 @@ void copy_pending(const Record& part, const Folder& folder, Record& merged) {
     }
 }
 
+std::vector<Finding> distinct_findings(std::vector<Record> records) {
+    std::vector<Finding> findings;
+    for (Record& record : records) std::ranges::move(record.findings, std::back_inserter(findings));
+    // The plainest first, so that a finding which another shard knows as an alias joins that one.
+    std::ranges::sort(findings, {}, [](const Finding& finding) { return finding.example.traits.weight(); });
+    std::map<std::string, Buckets> by_target;
+    for (Finding& finding : std::exchange(findings, {})) {
+        Buckets& buckets = by_target[finding.build.slug()];
+        buckets.add(std::move(finding));
+    }
+    for (auto& [target, buckets] : by_target) {
+        for (auto& [id, bucket] : buckets.all()) findings.push_back(std::move(bucket.finding));
+    }
+    return findings;
+}
+
 }  // namespace
 
 Record merge_campaigns(const std::string& out, const std::vector<std::string>& parts, const PageWriter& page) {
@@ -108,19 +125,15 @@ Record merge_campaigns(const std::string& out, const std::vector<std::string>& p
     merged.loopsmith_version = records.front().loopsmith_version;
     merged.seed = records.front().seed;
     merged.shard_count = records.front().shard_count;
-    Buckets buckets;
-    for (Record& record : records) {
+    for (const Record& record : records) {
         add_figures(merged, record);
         copy_pending(record, folder, merged);
-        for (Finding& finding : record.findings) buckets.add(std::move(finding));
     }
     name_missing_shards(merged);
-    for (auto& [id, bucket] : buckets.all()) {
-        folder.save(bucket.finding);
-        merged.findings.push_back(std::move(bucket.finding));
-    }
+    merged.findings = distinct_findings(std::move(records));
+    for (const Finding& finding : merged.findings) folder.save(finding);
     for (const Finding& finding : replaced.findings) {
-        if (!buckets.contains(finding.id)) folder.remove(finding);
+        if (std::ranges::count(merged.findings, finding.id, &Finding::id) == 0) folder.remove(finding);
     }
     merged.sort_findings();
     folder.save(merged);

@@ -59,8 +59,8 @@ STORE_FIELDS(Traits, verdict, signature, steps, features);
 STORE_FIELDS(Blame, step_number, step, pass, before, after);
 STORE_FIELDS(Build, target, family, version, library, library_bytes, waived, mode);
 STORE_FIELDS(Example, text, traits, detail, shows_natively, mismatch, blame, reproducer, original, origin);
-STORE_FIELDS(Finding, key, build, example, variants, patterns, count, first_seen_seconds, reduced, flaky, listed,
-             shared, fixed, id);
+STORE_FIELDS(Finding, key, aliases, build, example, variants, patterns, count, first_seen_seconds, reduced, flaky,
+             listed, shared, fixed, id);
 STORE_FIELDS(StepTally, tried, applied, refused);
 STORE_FIELDS(Tally, cases, native_cases, steps_tried, steps_applied, lifter_disagreements, unrepeated,
              rejected_programs, internal_errors, verdicts, steps);

@@ -4,6 +4,8 @@
 #include <iterator>
 #include <map>
 
+#include "fuzz/edit/edit.h"
+
 namespace loopsmith {
 namespace {
 
@@ -25,18 +27,24 @@ public:
     }
 
 private:
+    struct FirstRead {
+        const Stage* stage;
+        Expr access;
+    };
+
     void add_if(bool present, std::string_view feature) {
         if (present && std::ranges::find(found_, feature) == found_.end()) found_.push_back(feature);
     }
 
     void look_at(const Stage& stage) {
         stage_ = &stage;
-        add_if(is_reduction(stage.kind), "reduction");
+        add_if(stage.kind != StageKind::Map, "reduction");
+        add_if(stage.kind >= StageKind::Fold, "ordered");
         add_if(is_reduction(stage.kind) && stage.kind != StageKind::Sum, "reducer other than sum");
-        add_if(stage.kind == StageKind::Fold, "fold");
         add_if(stage.kind == StageKind::Update, "update");
         add_if(stage.tensors.size() > 1, "tuple");
         add_if(static_cast<bool>(stage.where), "where");
+        add_if(static_cast<bool>(stage.where), "condition");
         add_if(stage.start && is_reduction(stage.kind), "start value");
         for (const Iterator& iterator : stage.reduce) add_if(as_integer(iterator.extent) == 0, "empty extent");
         for (const Expr& index : stage.index) look_at_index(index);
@@ -56,8 +64,9 @@ private:
     void look_at_read(const Expr& access) {
         const Tensor* tensor = program_.find_tensor(access->name);
         if (tensor != nullptr && tensor->role != Role::Input && access->name != stage_->tensor()) {
-            add_if(true, "producer");
-            add_if(first_reader_.try_emplace(access->name, stage_).first->second != stage_, "several consumers");
+            const FirstRead& first = first_reads_.try_emplace(access->name, stage_, access).first->second;
+            add_if(first.stage != stage_, "several consumers");
+            add_if(first.stage == stage_ && first.access != access, "several reads");
         }
         for (const Expr& index : access->args) {
             look_at_index(index);
@@ -87,7 +96,7 @@ private:
 
     const Program& program_;
     const Stage* stage_ = nullptr;
-    std::map<std::string_view, const Stage*> first_reader_;
+    std::map<std::string_view, FirstRead> first_reads_;
     std::vector<std::string_view> found_;
 };
 
@@ -109,6 +118,12 @@ Tags common_tags(const Tags& left, const Tags& right) {
     return common;
 }
 
+Tags all_tags(const Tags& left, const Tags& right) {
+    Tags all;
+    std::ranges::set_union(left, right, std::back_inserter(all));
+    return all;
+}
+
 std::string step_kind(const Step& step) {
     std::string kind(step.name());
     for (std::size_t index = 0; index < step.args.size(); ++index) {
@@ -125,6 +140,13 @@ Tags step_kinds(const std::vector<Step>& steps) {
     std::vector<std::string> kinds;
     std::ranges::transform(steps, std::back_inserter(kinds), step_kind);
     return to_tags(std::move(kinds));
+}
+
+std::string_view step_name(std::string_view kind) { return kind.substr(0, kind.find(':')); }
+
+std::string steering_name(const std::string& kind) {
+    if (kind == "split") return "split:guard";
+    return kind.starts_with("split:") ? kind : std::string(step_name(kind));
 }
 
 std::vector<Step> accepted_steps(const Case& subject, const Outcome& outcome) {
@@ -159,8 +181,14 @@ bool Traits::same_symptom(const Traits& other) const {
     return verdict == other.verdict && signature == other.signature;
 }
 
+std::array<std::size_t, 3> Traits::weight() const {
+    return {steps.size(), static_cast<std::size_t>(std::ranges::count_if(steps, has_plainer_step)), features.size()};
+}
+
 Traits traits_of(const Case& subject, const Outcome& outcome) {
     return {outcome.verdict, outcome.signature, step_kinds(accepted_steps(subject, outcome)), features_of(subject)};
 }
+
+Traits traits_of(const Case& subject) { return {.steps = step_kinds(subject.steps), .features = features_of(subject)}; }
 
 }  // namespace loopsmith

@@ -137,7 +137,7 @@ void Triage::hold_for_doubt(Suspect suspect) {
 
 std::optional<Tags> Triage::steps_to_avoid(const Case& candidate, Random& random) {
     if (!saw_failure()) return std::nullopt;
-    const Traits traits{.steps = step_kinds(candidate.steps), .features = features_of(candidate)};
+    const Traits traits = traits_of(candidate);
     const std::scoped_lock lock(mutex_);
     return buckets_.steps_to_avoid(traits, random);
 }
@@ -207,7 +207,7 @@ void Triage::examine(Suspect& suspect, const Tools& tools) {
     const std::string lead = fmt::format("{} {}", symptom_of(traits), fmt::join(traits.steps, " "));
     if (const std::scoped_lock lock(mutex_); !worth_reducing(suspect, traits, leads_[lead])) return;
 
-    Finding finding = examiner.diagnose(suspect.failure, isolated);
+    Finding finding = examiner.diagnose(suspect.failure, isolated, std::bind_front(&Triage::is_filed, this));
     finding.shared = fails(tools.baseline, parse_case(finding.example.text));
     reduce_similar_known(finding, tools);
     if (tools.should_stop()) throw Examiner::Interrupted();
@@ -217,6 +217,11 @@ void Triage::examine(Suspect& suspect, const Tools& tools) {
     const bool is_new = record(std::move(finding), suspect);
     leads_[lead].surprises += is_new ? 1 : 0;
     if (leads_.size() > most_leads) leads_.clear();
+}
+
+bool Triage::is_filed(const std::string& key) {
+    const std::scoped_lock lock(mutex_);
+    return buckets_.has_key(key);
 }
 
 bool Triage::worth_reducing(Suspect& suspect, const Traits& isolated, Lead& lead) {
@@ -238,12 +243,12 @@ void Triage::reduce_similar_known(const Finding& finding, const Tools& tools) {
     const std::string chief = chief_step(finding.example.traits.steps);
     Examiner examiner(tools.target, build_, tools.should_stop);
     for (std::size_t index = unreduced_known_.size(); index-- > 0;) {
-        if (const std::scoped_lock lock(mutex_); buckets_.contains(finding.id)) return;
+        if (is_filed(finding.key)) return;
         const Failure& failure = unreduced_known_[index];
         if (!chief.empty() && !has_tag(step_kinds(failure.subject.steps), chief)) continue;
         Finding known;
         try {
-            known = examiner.diagnose(failure, examiner.isolate(failure));
+            known = examiner.diagnose(failure, examiner.isolate(failure), std::bind_front(&Triage::is_filed, this));
         } catch (const Examiner::Interrupted&) {
             throw Examiner::Interrupted();  // without its best case, which is not the caller's
         }

@@ -80,6 +80,7 @@ private:
     void hold_for_doubt(Suspect suspect);
     std::optional<Suspect> take();
     void examine(Suspect& suspect, const Tools& tools);
+    bool is_filed(const std::string& key);
     bool worth_reducing(Suspect& suspect, const Traits& isolated, Lead& lead);
     void reduce_similar_known(const Finding& finding, const Tools& tools);
     bool record(Finding finding, Suspect& suspect);

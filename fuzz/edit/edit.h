@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include "ir/case.h"
@@ -42,6 +43,9 @@ Edits simplify_arguments(const Case& subject);
 Edits drop_options(const Case& subject);
 // absorb_edits.cpp
 Edits absorb_steps(const Case& subject);
+// plainer_steps.cpp
+Edits plainer_steps(const Case& subject);
+bool has_plainer_step(std::string_view name);
 // stage_edits.cpp
 Edits drop_stages(const Case& subject);
 Edits simplify_stages(const Case& subject);
