@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "ir/error.h"
 #include "ir/parse.h"
@@ -18,6 +19,7 @@ namespace {
 
 // A native run costs about a dozen lifted ones, so this share takes under a quarter of a campaign's time.
 constexpr std::uint64_t native_one_in = 48;
+constexpr std::size_t most_reduced_steps = 5;
 constexpr double hang_patience = 10;
 constexpr double most_unrolled_copies = 256;
 
@@ -67,6 +69,15 @@ double unrolled_copies(const Case& subject, Placement placement) {
 
 bool ran(const Outcome& outcome) { return outcome.verdict <= Verdict::Refused; }
 bool died(const Outcome& outcome) { return outcome.verdict >= Verdict::Hang; }
+
+// Only the checked machine is sure to see these.
+bool may_hide_natively(const Outcome& lifted) {
+    return is_silent(lifted.verdict) && lifted.verdict != Verdict::WrongValue;
+}
+
+bool looks_reduced(const Case& subject, const Outcome& outcome) {
+    return subject.steps.size() <= most_reduced_steps && std::cmp_equal(outcome.steps_applied, subject.steps.size());
+}
 
 Outcome undecided(Outcome outcome, std::string_view why) {
     outcome.detail = fmt::format("{}; it was {}{}{}", why, to_string(outcome.verdict),
@@ -225,6 +236,11 @@ private:
     Outcome lift_then_confirm(const Trial& trial) {
         const std::optional<Outcome> lifted = lifts() ? repeated(trial, Task::Lift) : std::nullopt;
         if (lifted && !needs_native_run(*lifted, trial.subject)) return *lifted;
+        // The native run would only tell whether it shows there, which matters for the case in a report.
+        if (lifted && may_hide_natively(*lifted) && settings_.mode != Mode::Both &&
+            !looks_reduced(trial.subject, *lifted) && unscheduled_lifts_cleanly(trial)) {
+            return *lifted;
+        }
         Outcome native = *repeated(trial, Task::Native);
         if (!lifted) {
             if (native.verdict != Verdict::Hang || lifts() || !info_.capabilities.lifts) return native;
@@ -255,7 +271,7 @@ private:
             return native.verdict == Verdict::Unsupported ? lifted : native;
         }
         lifted.shows_natively = is_finding(native.verdict);
-        if (is_silent(lifted.verdict) && lifted.verdict != Verdict::WrongValue) {
+        if (may_hide_natively(lifted)) {
             if (*lifted.shows_natively || unscheduled_lifts_cleanly(trial)) return lifted;
             return disagreement(lifted, "the unscheduled program does not lift cleanly");
         }
