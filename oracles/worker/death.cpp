@@ -20,13 +20,16 @@ namespace loopsmith {
 namespace {
 
 constexpr std::string_view stack_heading = "\nStack, innermost first:\n";
+constexpr std::string_view overflow_mark = "... and thousands more\n";
 constexpr int deepest_frame = 48;
 
 void print_stack(int signal) {
-    std::array<void*, deepest_frame> frames{};
+    // A visitor of IR recurses too, and may fault at any depth. Only a stack as deep as this has overflowed.
+    std::array<void*, 2000> frames{};
     const int count = backtrace(frames.data(), frames.size());
     write_all(STDERR_FILENO, stack_heading);
-    backtrace_symbols_fd(frames.data() + 1, count - 1, STDERR_FILENO);
+    backtrace_symbols_fd(frames.data() + 1, std::min(count, deepest_frame) - 1, STDERR_FILENO);
+    if (count == std::ssize(frames)) write_all(STDERR_FILENO, overflow_mark);
     raise(signal);
 }
 
@@ -70,13 +73,11 @@ std::vector<std::string> frames_in(std::string_view stack) {
 }
 
 // Where a runaway recursion stops is chance. The functions that it goes round are not.
-std::optional<std::string> recursion_in(const std::vector<std::string>& frames) {
-    if (frames.size() < deepest_frame - 8) return std::nullopt;
+std::string recursion_in(const std::vector<std::string>& frames) {
     std::map<std::string_view, int> counts;
     for (const std::string& frame : frames) ++counts[frame];
-    const auto repeats = [&](const std::string& frame) { return counts[frame] > 2; };
-    if (std::ranges::count_if(frames, repeats) < deepest_frame - 12) return std::nullopt;
-    return std::string(std::ranges::find_if(counts, [](const auto& entry) { return entry.second > 2; })->first);
+    const auto repeated = std::ranges::find_if(counts, [](const auto& entry) { return entry.second > 2; });
+    return std::string((repeated == counts.end() ? counts.begin() : repeated)->first);
 }
 
 std::string_view last_lines(std::string_view text, int count) {
@@ -100,7 +101,9 @@ std::string crash_signature(const ProcessResult& death, std::string_view last_wo
         if (!words.empty()) return fmt::format("{}: {}", death.summary(), words);
     }
     if (frames.empty()) return death.summary();
-    if (const auto function = recursion_in(frames)) return fmt::format("{} deep in {}", death.summary(), *function);
+    if (death.error_tail.contains(overflow_mark)) {
+        return fmt::format("{} deep in {}", death.summary(), recursion_in(frames));
+    }
     // Local functions call each other in many ways. The nearest name above them is steadier.
     const auto is_named = [](const std::string& frame) { return !frame.contains("+0x"); };
     if (const auto named = std::find_if(frames.begin() + 1, frames.end(), is_named); named != frames.end()) {

@@ -73,6 +73,16 @@ TEST(LiftThenConfirm, CountsAHiddenOverrunOnlyIfTheUnscheduledProgramIsClean) {
     EXPECT_TRUE(ours.lifter_disagrees);
 }
 
+TEST(LiftThenConfirm, SparesAnUnreducedOverrunItsNativeRun) {
+    Case lengthy = unrolled();
+    lengthy.steps.resize(9, Step(lengthy.steps.front()));
+    const Outcome spared = scripted(overruns, crashes)->check_one(lengthy);
+    EXPECT_EQ(spared.verdict, Verdict::OutOfBounds);
+    EXPECT_FALSE(spared.native);
+    EXPECT_EQ(scripted(overruns, crashes, Mode::Both)->check_one(lengthy).shows_natively, true);
+    EXPECT_TRUE(scripted(always({.kernel = copier::kernel(5)}), right)->check_one(lengthy).lifter_disagrees);
+}
+
 TEST(LiftThenConfirm, BlamesTheLifterForItsOwnCrashesAndMalformedKernels) {
     EXPECT_EQ(outcome_of(crashes, crashes).signature, "Pass.cpp:7 bounds for");
     EXPECT_TRUE(outcome_of(crashes, right).lifter_disagrees);
@@ -146,6 +156,7 @@ TEST_P(MockWorker, ReportsACrashWithItsPlace) {
     const Outcome fault = outcome_of("segv");
     EXPECT_EQ(fault.verdict, Verdict::Crash);
     EXPECT_THAT(fault.signature, HasSubstr("SIGSEGV in fault_in_a_pass"));
+    EXPECT_THAT(outcome_of("deep_segv").signature, HasSubstr("SIGSEGV in fault_in_a_pass"));
     EXPECT_EQ(outcome_of("recurse").signature, "died of SIGSEGV deep in recurse_forever");
     EXPECT_EQ(outcome_of("abort").signature, "died of SIGABRT: Pass.cpp:42 the bounds are empty");
     EXPECT_EQ(outcome_of("throws").signature, "the simplifier gave");

@@ -21,6 +21,10 @@ int* volatile nowhere = nullptr;
     if (nowhere == nullptr) recurse_forever();
 }
 
+[[gnu::noinline, clang::disable_tail_calls]] void fault_at_depth(int depth) {
+    depth > 0 ? fault_at_depth(depth - 1) : fault_in_a_pass();
+}
+
 namespace loopsmith {
 namespace {
 
@@ -37,6 +41,7 @@ public:
         const std::string fault = steps.empty() ? "" : steps.front().word("outer");
         if (fault == "segv" || (fault == "once" && open(marker_, O_CREAT | O_EXCL | O_WRONLY, 0600) >= 0))
             fault_in_a_pass();
+        if (fault == "deep_segv") fault_at_depth(100);
         if (fault == "recurse") recurse_forever();
         if (fault == "abort") {
             std::fputs("/src/Pass.cpp:42: the bounds of B are empty: 17\n", stderr);
