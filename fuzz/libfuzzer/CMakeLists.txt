@@ -1,21 +1,31 @@
-add_executable(loopsmith-libfuzzer EXCLUDE_FROM_ALL entry.cpp)
-target_link_libraries(loopsmith-libfuzzer PRIVATE loopsmith_fuzz absl::strings)
-
 set(LIB_FUZZING_ENGINE "$ENV{LIB_FUZZING_ENGINE}" CACHE STRING "The fuzzing engine to link, if CXXFLAGS hold the instrumentation")
-if(LIB_FUZZING_ENGINE)
-    target_link_libraries(loopsmith-libfuzzer PRIVATE ${LIB_FUZZING_ENGINE})
-    return()
-endif()
-
-# The code under test is compiled again, instrumented. These objects take the place of the libraries' own.
-foreach(library loopsmith_ir loopsmith_transforms loopsmith_judges)
-    get_target_property(sources ${library} SOURCES)
-    get_target_property(folder ${library} SOURCE_DIR)
-    foreach(source ${sources})
-        cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY ${folder})
-        target_sources(loopsmith-libfuzzer PRIVATE ${source})
-    endforeach()
-endforeach()
 set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
-target_compile_options(loopsmith-libfuzzer PRIVATE ${sanitizers} -O1 -gline-tables-only)
-target_link_options(loopsmith-libfuzzer PRIVATE ${sanitizers})
+
+# The code under test is compiled again, instrumented. These objects take the place of the library's own.
+foreach(part ir transforms judges worker)
+    get_target_property(sources loopsmith_${part} SOURCES)
+    get_target_property(folder loopsmith_${part} SOURCE_DIR)
+    list(TRANSFORM sources PREPEND ${folder}/ REGEX "^[^/]")
+    add_library(instrumented_${part} OBJECT EXCLUDE_FROM_ALL ${sources})
+    target_link_libraries(instrumented_${part} PRIVATE loopsmith_ir)
+    target_compile_options(instrumented_${part} PRIVATE ${sanitizers} -O1 -gline-tables-only)
+endforeach()
+
+add_custom_target(fuzzers)
+
+# The arguments after the library are the parts to instrument.
+function(add_fuzzer name source library)
+    add_executable(${name} EXCLUDE_FROM_ALL ${source})
+    add_dependencies(fuzzers ${name})
+    target_link_libraries(${name} PRIVATE ${library} absl::strings ${LIB_FUZZING_ENGINE})
+    if(NOT LIB_FUZZING_ENGINE)
+        list(TRANSFORM ARGN PREPEND instrumented_)
+        target_link_libraries(${name} PRIVATE ${ARGN} xxhash)
+        target_compile_options(${name} PRIVATE ${sanitizers} -O1 -gline-tables-only)
+        target_link_options(${name} PRIVATE ${sanitizers})
+    endif()
+endfunction()
+
+add_fuzzer(loopsmith-libfuzzer entry.cpp loopsmith_fuzz ir transforms judges)
+add_fuzzer(loopsmith-libfuzzer-cases parsers/cases.cpp loopsmith_ir ir)
+add_fuzzer(loopsmith-libfuzzer-replies parsers/replies.cpp loopsmith_worker_host ir judges worker)
