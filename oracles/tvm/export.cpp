@@ -45,7 +45,7 @@ def guarded(values):
     memory = np.full(values.nbytes + 8192, 0x5A, "uint8")
     start = 4096 - memory.ctypes.data % 64
     end = start + values.nbytes
-    copy = memory[start:end].view(values.dtype).reshape(values.shape)
+    copy = np.ndarray(values.shape, values.dtype, memory, start)
     copy[...] = values
     return copy, (memory[:start], memory[end:])
 

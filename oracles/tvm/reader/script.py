@@ -5,6 +5,7 @@ import functools
 from collections import ChainMap
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 from . import te
@@ -28,6 +29,13 @@ BUILT_INS: dict[str, Callable[..., Any]] = {
 }
 # fmt: on
 SAME_MODULE = {"with_attr", "with_attrs", "from_expr", "IRModule", "ir_module", "reshape", "array", "from_func"}
+
+
+@dataclass
+class Scheduled:
+    """The function that a schedule has made so far."""
+
+    session: Session
 
 
 class Return(Exception):
@@ -187,7 +195,7 @@ class Script(Evaluator):
 
     def attribute(self, owner: Any, node: ast.Attribute) -> Any:
         if isinstance(owner, Session) and node.attr == "mod":
-            return {"main": owner}
+            return {"main": Scheduled(owner)}
         if isinstance(owner, Buffer) and node.attr in ("shape", "dtype", "name"):
             return getattr(owner, node.attr)
         if isinstance(owner, LoopView) and node.attr == "extent" and owner.extent is not None:
@@ -233,7 +241,7 @@ class Script(Evaluator):
             "verify_trace_roundtrip",
         ):
             self.changes.add((node.lineno, f"whatever `{name}` does to the schedule is left out"))
-        return self.unknown(node, owner)
+        return self.unknown(node, owner, *(args if name in BUILT_INS else []))
 
     def failed(self, node: ast.Call, error: ReportError, args: list[Any]) -> Unknown:
         cause = next((arg for arg in args if isinstance(arg, Unknown)), None)
@@ -245,7 +253,9 @@ class Script(Evaluator):
             return None if keywords else BUILT_INS[name](*args)
         if name in SAME_MODULE:
             first = [*args, *keywords.values()][0]
-            return first if isinstance(first, dict | list | Closure) else None
+            if name == "from_expr" and isinstance(first, dict) and len(first) == 1:
+                return {"main": next(iter(first.values()))}
+            return first if isinstance(first, dict | list | Closure | Scheduled) else None
         if name == "parameter":
             return [*args, *keywords.get("by_dict", {}).values()][0]
         if name == "placeholder":
@@ -295,8 +305,8 @@ class Script(Evaluator):
                 for name, each in module.items()
             }
         for each in module.values() if isinstance(module, dict) else [module]:
-            if isinstance(each, Session):
-                return each
+            if isinstance(each, Scheduled):
+                return each.session
             if not isinstance(each, functools.partial):
                 raise (
                     each.error("a function")

@@ -60,7 +60,7 @@ STEPS = {
 # These leave the function as it is.
 IDLE = {"show", "seed", "enter_postproc", "remove_rv", "get_sref", "fork_seed", "can_decompose_padding"}
 
-STEP_CALL = re.compile(rf"\.({'|'.join([*STEPS, *QUERIES.keys() - {'get'}, 'bind', 'tensorize'])})\(")
+STEP_CALL = re.compile(rf"(?<!\bT)\.({'|'.join([*STEPS, *QUERIES.keys() - {'get'}, 'bind', 'tensorize'])})\(")
 
 
 def bound(name: str, signature: str, args: list[Any], keywords: dict[str, Any], line: int) -> list[Any]:
