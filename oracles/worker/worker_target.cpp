@@ -241,12 +241,20 @@ private:
             !looks_reduced(trial.subject, *lifted) && unscheduled_lifts_cleanly(trial)) {
             return *lifted;
         }
-        Outcome native = *repeated(trial, Task::Native);
+        Outcome native = lifted && is_silent(lifted->verdict) ? confirmation(trial, lifted->verdict)
+                                                              : *repeated(trial, Task::Native);
         if (!lifted) {
             if (native.verdict != Verdict::Hang || lifts() || !info_.capabilities.lifts) return native;
             return with_native(attempt(trial, Task::Lift).value_or(Outcome{}), native, trial);
         }
         return with_native(*lifted, std::move(native), trial);
+    }
+
+    // A lifted finding is no chance, so one native run will do, unless that run's verdict is to stand in its place.
+    Outcome confirmation(const Trial& trial, Verdict lifted) {
+        Outcome native = *attempt(trial, Task::Native);
+        const bool replaces = lifted == Verdict::WrongValue && is_finding(native.verdict) && native.verdict != lifted;
+        return replaces || died(native) ? *repeated(trial, Task::Native) : native;
     }
 
     [[nodiscard]] bool needs_native_run(const Outcome& lifted, const Case& subject) const {
