@@ -248,7 +248,7 @@ Policy halide_policy() {
         {"halide.align_bounds", 6},
         {"halide.align_extent", 4},
         // These two do not lift, so each costs a native run.
-        {"halide.async", 2},
+        {"halide.async", 1},
         {"halide.memoize", 3},
         {"halide.ring_buffer", 6},
         {"halide.atomic", 18},

@@ -23,8 +23,8 @@ using namespace Halide;
 
 int failures = 0;
 
-// The first two rounds put a page that faults after each buffer, then before it. The last checks Halide's own buffers.
-enum Round { GuardAfter, GuardBefore, CheckAllocations } current;
+// The first two rounds put a page that faults after each buffer, then before it. The last checks every index.
+enum Round { GuardAfter, GuardBefore, CheckAccesses } current;
 
 void *allocate(size_t bytes, size_t alignment) {
     const size_t guard = 1 << 16, body = (bytes / guard + 1) * guard;
@@ -55,8 +55,8 @@ void check(const char *name, Buffer<T> actual, const std::vector<T> &expected) {
     }
 }
 
-// Moves each allocation to the heap, which starts out as garbage, and requires each access to stay inside it.
-class AllocationChecker : public Internal::IRMutator {
+// Moves each allocation to the heap, which starts out as garbage, and requires each access to stay in its buffer.
+class AccessChecker : public Internal::IRMutator {
     std::map<std::string, Expr> sizes;
 
     template<typename Node>
@@ -66,11 +66,16 @@ class AllocationChecker : public Internal::IRMutator {
     template<typename Access>
     Expr checked(const Access *op, const Expr &value) {
         using namespace Internal;
-        if (!sizes.count(op->name)) return value;
-        Expr inside = !op->predicate || (op->index >= 0 && op->index < sizes[op->name]);
+        Expr size = op->param.defined() ? Expr(1) : sizes[op->name];
+        for (int i = 0; op->param.defined() && i < op->param.dimensions(); i++) {
+            Expr buffer = Variable::make(type_of<halide_buffer_t *>(), op->name + ".buffer", op->param);
+            size *= Call::make(Int(32), Call::buffer_get_extent, {buffer, i}, Call::Extern);
+        }
+        if (!size.defined()) return value;
+        Expr inside = !op->predicate || (op->index >= 0 && op->index < size);
         if (inside.type().is_vector()) inside = VectorReduce::make(VectorReduce::And, inside, 1);
         Expr error = Call::make(Int(32), "halide_error_requirement_failed",
-                                {Expr("an access is outside its allocation"), Expr(op->name)}, Call::Extern);
+                                {Expr("an access is outside its buffer"), Expr(op->name)}, Call::Extern);
         return Call::make(value.type(), Call::require, {inside, value, error}, Call::Intrinsic);
     }
 
@@ -103,15 +108,15 @@ void guard_allocations(Pipeline pipeline) {
 
 // Halide may turn down a schedule at run time, which is no failure.
 bool realize(Pipeline pipeline, std::vector<Buffer<>> outputs, const Target &target) {
-    if (current == CheckAllocations && pipeline.custom_lowering_passes().empty()) {
-        pipeline.add_custom_lowering_pass(new AllocationChecker);
+    if (current == CheckAccesses && pipeline.custom_lowering_passes().empty()) {
+        pipeline.add_custom_lowering_pass(new AccessChecker);
     }
     pipeline.compile_jit(target);
     try {
         pipeline.realize(Realization(outputs), target);
         return true;
     } catch (const RuntimeError &error) {
-        const bool outside = strstr(error.what(), "outside its allocation") != nullptr;
+        const bool outside = strstr(error.what(), "outside its buffer") != nullptr;
         printf("%s%s\n", outside ? "" : "Refused: ", error.what());
         failures += outside;
         return false;
@@ -170,7 +175,7 @@ std::string reproducer(const Request& request, const Script& script, const Inter
     source += fmt::format("\n{}\nint main() {{\n    setbuf(stdout, nullptr);\n{}\n", harness, to_source(script));
     if (!script.empty() && script.back().variable == target_variable) {
         if (!interface.memoizes) source += "    guard_allocations(pipeline);\n";
-        source += "    for (Round round : {GuardAfter, GuardBefore, CheckAllocations}) {\n        current = round;\n";
+        source += "    for (Round round : {GuardAfter, GuardBefore, CheckAccesses}) {\n        current = round;\n";
         for (const Run& run : request.runs) source += run_source(interface, run);
         source += "        if (failures > 0) return 1;\n    }\n";
     }
