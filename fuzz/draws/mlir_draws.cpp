@@ -165,10 +165,16 @@ void draw_pad_domain(Draw& draw, const StepSpec& spec) {
 bool is_packed(const Draw& draw) { return stage_had(draw, {"pack"}); }
 bool is_padded(const Draw& draw) { return stage_had(draw, padding_steps); }
 
-// Whether the stage may read a `tensor.pad`, a `linalg.pack` or both.
-bool has_operand_op(const Draw& draw) {
-    return is_packed(draw) || is_padded(draw) ||
-           (draw.subject().option("mlir.border") != "generic" && !draw.outline().producers(draw.stage()).empty());
+// A step on the pad or pack of an operand, which a border is too.
+void draw_on_operand(Draw& draw, const StepSpec& spec) {
+    auto step = draw.generic_step(spec);
+    if (!step) return;
+    const OutlineStage* producer = draw.outline().find_stage(step->word("tensor"));
+    const bool is_border = producer != nullptr && producer != &draw.stage() && producer->definition != nullptr &&
+                           producer->definition->body()->op == Op::If &&
+                           draw.subject().option("mlir.border") != "generic";
+    const bool takes_packs = spec.name.ends_with("operand");
+    if (is_border || is_padded(draw) || (takes_packs && is_packed(draw))) draw.add(*std::move(step));
 }
 
 template <bool (*Applies)(const Draw&)>
@@ -328,11 +334,11 @@ TargetDraws mlir_draws() {
                                 {"mlir.hoist_pad", draw_out_of_loops},
                                 {"mlir.make_loop_independent", draw_out_of_loops},
                                 {"mlir.pack_transpose", draw_pack_transpose},
-                                {"mlir.tile_operand", draw_if<has_operand_op>},
-                                {"mlir.vectorize_operand", draw_if<has_operand_op>},
-                                {"mlir.fuse_operand", draw_if<has_operand_op>},
-                                {"mlir.rewrite_in_destination_passing_style", draw_if<has_operand_op>},
-                                {"mlir.bufferize_to_allocation", draw_if<has_operand_op>},
+                                {"mlir.tile_operand", draw_on_operand},
+                                {"mlir.vectorize_operand", draw_on_operand},
+                                {"mlir.fuse_operand", draw_on_operand},
+                                {"mlir.rewrite_in_destination_passing_style", draw_on_operand},
+                                {"mlir.bufferize_to_allocation", draw_on_operand},
                                 {"mlir.decompose", draw_if<is_named_reduction>},
                                 {"mlir.convert_conv2d_to_img2col", draw_if<may_be_matmul>},
                                 {"mlir.transpose_matmul", draw_if<may_be_matmul>},
@@ -377,7 +383,10 @@ TargetDraws mlir_draws() {
                                               {"mlir.fuse_operand", 20},
                                               {"mlir.apply_patterns", 30},
                                               {"mlir.apply_registered_pass", 30},
-                                              {"mlir.generalize", 3},
+                                              {"mlir.generalize", 2},
+                                              {"mlir.specialize", 5},
+                                              {"mlir.coalesce", 4},
+                                              {"mlir.flatten_elementwise", 4},
                                               {"mlir.eliminate_empty_tensors", 4},
                                               {"mlir.insert_slice_to_copy", 3},
                                               {"mlir.vectorize_children_and_apply_patterns", 3},

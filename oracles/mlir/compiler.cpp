@@ -4,6 +4,7 @@
 
 #include "ir/error.h"
 #include "ir/parse.h"
+#include "oracles/mlir/hazards.h"
 #include "oracles/mlir/lift/lift.h"
 #include "oracles/mlir/lowering.h"
 #include "oracles/mlir/native.h"
@@ -117,17 +118,25 @@ void answer_trace(Context& context, Scheduler& scheduler, Reply& reply) {
         std::string obstacle;
         reply.snapshots.push_back({pass, module.text(), try_lift(module, scheduler.subject().program, obstacle)});
     };
+    const auto pass_name = [&](const Action& action) {
+        return fmt::format("{}, on {}", action.label, chief_hazard(module.tree()));
+    };
     module.load(script.payload);
     take_snapshot("schedule");
     for (const Action& action :
          std::span(script.actions).first(script.actions.size() - (ending == Verdict::Pass ? 0 : 1))) {
+        const std::string pass = pass_name(action);
         module.apply(action);
-        take_snapshot(action.label);
+        take_snapshot(pass);
     }
     if (!is_finding(ending)) return;
-    if (ending == Verdict::InvalidIr) module.apply(script.actions.back());
-    // The IR cannot run, so its kernel just gives the verdict.
-    reply.snapshots.push_back({script.actions.back().label, module.text(), Kernel{{Assert{boolean(false), ending}}}});
+    // Invalid IR may crash the printer. It cannot run either, so its kernel just gives the verdict.
+    const auto print_last = [&] {
+        module.apply(script.actions.back());
+        return module.text();
+    };
+    const std::string text = ending == Verdict::InvalidIr ? run_forked(print_last).output : "";
+    reply.snapshots.push_back({pass_name(script.actions.back()), text, Kernel{{Assert{boolean(false), ending}}}});
 }
 
 void answer_check(Scheduler& scheduler, const Request& request, Reply& reply) {

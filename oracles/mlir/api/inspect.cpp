@@ -42,7 +42,18 @@ ValueType copy_type(mlir::Type from) {
         type.kind = Kind::Tensor;
     }
     if (shaped) type.shape = shaped.getShape().vec();
-    describe_element(shaped ? shaped.getElementType() : from, type);
+    mlir::Type element = shaped ? shaped.getElementType() : from;
+    // A memref of vectors counts as one with their dimensions too.
+    if (const auto lanes = dyn_cast<mlir::VectorType>(element);
+        lanes && type.kind == Kind::Memref && shaped.hasStaticShape()) {
+        for (const std::int64_t extent : lanes.getShape()) {
+            for (std::int64_t& stride : type.strides) stride *= extent;
+            type.shape.push_back(extent);
+            type.strides.push_back(1);
+        }
+        element = lanes.getElementType();
+    }
+    describe_element(element, type);
     return type;
 }
 

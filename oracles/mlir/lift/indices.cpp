@@ -66,6 +66,10 @@ Expr both(const Expr& left, const Expr& right) {
     return binary(Op::And, left, right);
 }
 
+Expr is_within(const Expr& position, const Expr& size) {
+    return both(binary(Op::Ge, position, index_literal(0)), binary(Op::Lt, position, size));
+}
+
 Expr evaluate(const AffineTerm& term, const Index& inputs) {
     using enum AffineTerm::Kind;
     if (term.kind == Constant) return index_literal(term.value);
@@ -85,6 +89,11 @@ Index evaluate(const std::vector<AffineTerm>& map, const Index& inputs) {
     Index results;
     for (const AffineTerm& term : map) results.push_back(evaluate(term, inputs));
     return results;
+}
+
+Index concatenated(Index first, const Index& second) {
+    first.insert(first.end(), second.begin(), second.end());
+    return first;
 }
 
 Expr linearize(const Index& position, const Index& sizes) {

@@ -251,7 +251,7 @@ void Lifter::check_bounds(const View& view, const Index& position, std::string_v
         const Expr& index = position[dimension];
         if (is_below(index, view.sizes[dimension])) continue;
         inside =
-            both(inside, both(binary(Op::Ge, index, index_literal(0)), binary(Op::Lt, index, view.sizes[dimension])));
+            both(inside, is_within(index, view.sizes[dimension]));
     }
     if (inside) emit(Assert{inside, Verdict::OutOfBounds, {}, fmt::format("a {} is outside its operand", access)});
 }

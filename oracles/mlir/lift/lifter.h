@@ -25,8 +25,10 @@ Expr ceil_quotient(const Expr& left, const Expr& right);
 Expr floor_remainder(const Expr& left, const Expr& right);
 // Either may be absent, which counts as true.
 Expr both(const Expr& left, const Expr& right);
+Expr is_within(const Expr& position, const Expr& size);
 Expr evaluate(const AffineTerm& term, const Index& inputs);
 Index evaluate(const std::vector<AffineTerm>& map, const Index& inputs);
+Index concatenated(Index first, const Index& second);
 // Row-major.
 Expr linearize(const Index& position, const Index& sizes);
 Index delinearize(Expr offset, const Index& sizes);

@@ -43,12 +43,6 @@ void lift_shape_cast(Lifter& lifter, const Node& node) {
     lifter.define(node.results[0], at, 2 * source.weight + 4);
 }
 
-Index concatenated(Index first, const Index& second) {
-    first.insert(first.end(), second.begin(), second.end());
-    return first;
-}
-
-// A vector op's own lanes are never out of bounds, unless its position is poison.
 Index position_in_vector(Lifter& lifter, const Node& node, std::size_t first) {
     const Integers stated = node.integers("static_position");
     if (has_item(stated, -1)) throw NotLifted("a poison position in a vector");
@@ -56,8 +50,18 @@ Index position_in_vector(Lifter& lifter, const Node& node, std::size_t first) {
 }
 
 void lift_extract(Lifter& lifter, const Node& node) {
-    rearrange(lifter, node,
-              [prefix = position_in_vector(lifter, node, 1)](const Index& lane) { return concatenated(prefix, lane); });
+    const Lanes source = lifter.lanes(node.operands[0]);
+    const Index prefix = position_in_vector(lifter, node, 1);
+    Expr inside;
+    for (std::size_t axis = 0; axis < prefix.size(); ++axis) {
+        if (!as_integer(prefix[axis])) inside = both(inside, is_within(prefix[axis], index_literal(source.shape[axis])));
+    }
+    // A position past the end gives poison, and is no access.
+    const auto at = [=](const Index& lane) {
+        const Expr value = source.at(concatenated(prefix, lane));
+        return inside ? if_then_else(inside, value, make_expr(Op::Garbage, value->type, {})) : value;
+    };
+    lifter.define(node.results[0], at, source.weight + 1);
 }
 
 // The offsets apply to the leading dimensions, and the strides are 1.
@@ -112,6 +116,24 @@ void lift_to_elements(Lifter& lifter, const Node& node) {
     for (std::size_t number = 0; number < node.results.size(); ++number) {
         lifter.define(node.results[number], source.at(lane_number(number, source.shape)));
     }
+}
+
+void lift_shuffle(Lifter& lifter, const Node& node) {
+    const ValueType& type = lifter.type(node.results[0]);
+    const Lanes stored = lifter.allocate_lanes(type.element, type.shape);
+    const Integers& first = lifter.type(node.operands[0]).shape;
+    if (first.empty()) throw NotLifted("a shuffle of rank 0");
+    std::int64_t row = 0;
+    for (const std::int64_t picked : node.integers("mask")) {
+        const Lanes& source = lifter.lanes(node.operands[picked < first[0] ? 0 : 1]);
+        const Index from = {index_literal(picked < first[0] ? picked : picked - first[0])};
+        const Index to = {index_literal(row++)};
+        if (picked < 0) continue;
+        lifter.for_each(index_literals({first.begin() + 1, first.end()}), [&](const Index& rest) {
+            lifter.set_lane(stored, concatenated(to, rest), source.at(concatenated(from, rest)));
+        });
+    }
+    lifter.define(node.results[0], stored);
 }
 
 void lift_step(Lifter& lifter, const Node& node) {
@@ -215,6 +237,7 @@ Handlers vector_handlers() {
         {"vector.insert_strided_slice", lift_insert_strided},
         {"vector.from_elements", lift_from_elements},
         {"vector.to_elements", lift_to_elements},
+        {"vector.shuffle", lift_shuffle},
         {"vector.step", lift_step},
         {"vector.create_mask", lift_box_mask},
         {"vector.constant_mask", lift_box_mask},

@@ -143,14 +143,17 @@ void lift_load(Lifter& lifter, const Node& node) {
     const View& view = lifter.view(node.operands[0]);
     const Index position = lifter.scalars(from(node, 1));
     lifter.check_bounds(view, position, "read");
-    lifter.define_now(node.results[0], [&](const Index& /*lane*/) { return lifter.load(view, position); });
+    lifter.define_now(node.results[0],
+                      [&](const Index& lane) { return lifter.load(view, concatenated(position, lane)); });
 }
 
 void lift_store(Lifter& lifter, const Node& node) {
     const View view = lifter.writable(node.operands[1]);
     const Index position = lifter.scalars(from(node, 2));
     lifter.check_bounds(view, position, "write");
-    lifter.store(view, position, lifter.scalar(node.operands[0]));
+    const Lanes& value = lifter.lanes(node.operands[0]);
+    lifter.for_each(index_literals(value.shape),
+                    [&](const Index& lane) { lifter.store(view, concatenated(position, lane), value.at(lane)); });
     for (const ValueId result : node.results) lifter.define(result, view);
 }
 
@@ -214,6 +217,7 @@ Handlers view_handlers() {
         {"memref.view", lift_typed_view},
         {"memref.get_global", lift_global},
         {"memref.cast", lift_same_view},
+        {"vector.type_cast", lift_same_view},
         {"memref.dim", lift_dim},
         {"memref.subview", lift_slice},
         {"memref.expand_shape", lift_expand},

@@ -97,6 +97,7 @@ std::pair<PartialResults, std::size_t> split_reduction(Scheduler& scheduler, Sta
     std::string attributes;
     for (const std::string_view flag : split.flags) attributes.append(", ").append(flag);
     TransformOps ops = scheduler.ops();
+    if (has_item(split.flags, "use_scaling_algorithm")) ops.label_as("structured.split_reduction by scaling");
     const std::string op =
         fmt::format("structured.split_reduction {} {{split_factor = {}, insert_split_dimension = {}{}}}",
                     ops.match(model.tag), split.factor, split.result_dimension, attributes);

@@ -167,7 +167,7 @@ void apply_patterns(Scheduler& scheduler, const Step& step) {
         op.append(" ").append(strategy->text);
     }
     on_function(scheduler, [&](TransformOps& ops, const std::string& function) {
-        ops.label_as(step.word("name"));
+        ops.label_as(step.word("name") == "canonicalization" ? "canonicalize" : step.word("name"));
         ops.effect(fmt::format("apply_patterns to {} {{ {} }}", function, op));
     });
 }

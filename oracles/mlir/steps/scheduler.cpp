@@ -14,9 +14,19 @@ namespace {
 
 constexpr std::string_view any_op = "!transform.any_op";
 constexpr std::string_view rule_refused = "mlir.refused";
-// These share the code that cuts an op's operands to a tile, and so its defects.
-constexpr std::string_view tiling_ops[] = {"structured.tile_using_for", "structured.tile_using_forall",
-                                           "structured.scalarize", "structured.split"};
+// The transforms of one family share their code, and so its defects.
+const std::map<std::string_view, std::string_view> families = {
+    {"structured.tile_using_for", "tiling"},
+    {"structured.tile_using_forall", "tiling"},
+    {"structured.scalarize", "tiling"},
+    {"structured.split", "tiling"},
+    {"structured.fuse", "tiling"},
+    {"structured.fuse_into_containing_op", "tiling"},
+    {"structured.tile_reduction_using_for", "reduction tiling"},
+    {"structured.tile_reduction_using_forall", "reduction tiling"},
+    {"structured.vectorize", "vectorization"},
+    {"structured.vectorize_children_and_apply_patterns", "vectorization"},
+};
 // How many copies of a loop's body unrolling may make.
 constexpr std::int64_t most_code_growth = 64;
 
@@ -31,6 +41,7 @@ std::string handle_types(const std::vector<std::string_view>& op_names) {
 // The verifier rejects a slice of size 0 that starts at or past the end, which tiling may rightly make.
 bool is_empty_tile(const Status& status, const Module& module) {
     if (!status.message.contains("is out-of-bounds")) return false;
+    if (status.message.ends_with(">= 0")) return true;
     const Tree tree = module.tree();
     return std::ranges::any_of(nodes_in(tree.top),
                                [](const Node* node) { return has_item(node->integers("static_sizes"), 0); });
@@ -50,7 +61,7 @@ void TransformOps::add(std::string_view results, std::string_view op) {
     const std::string_view name = op.substr(0, op.find(' '));
     const bool moves_handles = name == "structured.match" || name == "cast" || name.starts_with("get_");
     if (!action_.label.empty() || moves_handles) return;
-    action_.label = has_item(tiling_ops, name) ? "tiling" : name;
+    action_.label = families.contains(name) ? families.at(name) : name;
 }
 
 std::string TransformOps::match(std::string_view tag) {
