@@ -102,6 +102,24 @@ std::string culprits(const Traits& traits, const std::vector<Step>& steps, bool 
     return text;
 }
 
+// Each of TVM's primitives rewrites the IR at once and by itself, so the one after which a case goes wrong is at
+// fault. The steps before it only leave the guards and shared loops that it overlooks, and any of them will do.
+std::string tvm_culprit(const std::vector<Step>& steps, std::string_view pass) {
+    if (steps.empty()) return "no step";
+    // All primitives invert and bound an index map by the same code.
+    for (const Step& step : steps) {
+        const std::string kind = step_kind(step);
+        if (kind.ends_with(":reverse") || kind.ends_with(":rotate")) return "index map" + kind.substr(kind.find(':'));
+    }
+    // Only the passes that place and shrink buffers trust the regions that a primitive wrote.
+    if (!pass.empty() && !pass.contains("BufferAllocation")) return "any step";
+    const auto rewrites = [](const Step& step) { return part_of(step_kind(step)) == Part::Rewrites; };
+    const auto last = std::ranges::find_if(steps.rbegin(), steps.rend(), rewrites);
+    std::string_view name = (pass.empty() || last == steps.rend() ? steps.back() : *last).name();
+    if (name.starts_with("tvm.") && find_step(name.substr(4)) != nullptr) name.remove_prefix(4);
+    return fmt::format("{}{}", name, steps.size() > 1 && pass.empty() ? ", after other steps" : "");
+}
+
 }  // namespace
 
 bool symptom_names_defect(const Traits& traits) {
@@ -114,14 +132,19 @@ bool symptom_names_defect(const Traits& traits) {
            (text.starts_with("died of") && text.contains(" in "));
 }
 
-std::string defect_key(const Traits& traits, const std::vector<Step>& steps, std::string_view pass) {
+std::string defect_key(const Traits& traits, const std::vector<Step>& steps, std::string_view pass,
+                       std::string_view compiler) {
     if (symptom_names_defect(traits)) return "crash: " + traits.signature;
+    const bool is_tvm = compiler == "tvm";
+    // The signature names the primitive whose result TVM's verifier rejects.
+    if (is_tvm && traits.verdict == Verdict::InvalidIr) return "invalid-ir: " + traits.signature;
     std::string key =
         is_silent(traits.verdict) ? "silent" : fmt::format("{} {}", to_string(traits.verdict), traits.signature);
-    key += ": " + culprits(traits, steps, !pass.empty());
+    key += ": " + (is_tvm ? tvm_culprit(steps, pass) : culprits(traits, steps, !pass.empty()));
     // A message and a step are enough for one defect. Only a silent one needs the program to tell it from others.
     const auto* feature = std::ranges::find_first_of(telling_features, traits.features);
-    if (is_silent(traits.verdict) && feature != telling_features.end()) key += fmt::format(" [{}]", *feature);
+    const bool program_tells = is_silent(traits.verdict) && (!is_tvm || steps.size() < 2);
+    if (program_tells && feature != telling_features.end()) key += fmt::format(" [{}]", *feature);
     return pass.empty() ? key : fmt::format("{} in {}", key, pass);
 }
 

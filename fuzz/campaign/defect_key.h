@@ -13,7 +13,8 @@ namespace loopsmith {
 bool symptom_names_defect(const Traits& traits);
 
 // Equal for two reduced cases that show one defect. `pass` is the one that is blamed, if any.
-std::string defect_key(const Traits& traits, const std::vector<Step>& steps, std::string_view pass);
+std::string defect_key(const Traits& traits, const std::vector<Step>& steps, std::string_view pass,
+                       std::string_view compiler = {});
 
 // The step kind that is most to blame among these, or empty if there is none.
 std::string chief_step(const Tags& steps);

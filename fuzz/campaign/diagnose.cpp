@@ -158,7 +158,7 @@ Finding Examiner::describe(const Failure& failure) {
     finding.example.reproducer = target_.reproducer(failure.subject).value_or("");
     stop_if_asked(failure.subject);
     finding.patterns = {traits_of(failure.subject, failure.outcome)};
-    finding.identify(defect_key(finding.example.traits, failure.subject.steps, blame.pass));
+    finding.identify(defect_key(finding.example.traits, failure.subject.steps, blame.pass, build_.family));
     return finding;
 }
 

@@ -94,7 +94,8 @@ void report(const Error& error, std::string_view activity, Reply& reply) {
         reply.message = fmt::format("{}: {}", reply.signature, line_with(message, fault->words));
     } else {
         reply.status = Verdict::Crash;
-        reply.message = fmt::format("{} fails at {}: {}", activity, file_and_line(error), without_addresses(line_with(message, "")));
+        const std::string_view place = error.place.empty() ? "an unknown place" : file_and_line(error);
+        reply.message = fmt::format("{} fails at {}: {}", activity, place, without_addresses(line_with(message, "")));
         reply.signature = file_and_line(error);
         if (is_common_code(error)) reply.signature += fmt::format(" under {}", activity);
     }
