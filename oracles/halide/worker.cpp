@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <csignal>
 #include <map>
 
@@ -13,6 +14,7 @@
 #include "oracles/halide/reproducer.h"
 #include "oracles/halide/scheduler.h"
 #include "oracles/worker/serve.h"
+#include "oracles/worker/signature.h"
 
 namespace loopsmith::halide {
 namespace {
@@ -29,6 +31,17 @@ struct Attempt {
     std::vector<AppliedStep> applied;
     std::vector<Refusal> refusals;
 };
+
+// An assertion's place tells it from the others, unless it guards something that every pass uses.
+std::string internal_error_signature(std::string_view message, const Case& subject) {
+    constexpr std::array shared_files = {"IR.cpp:", "IROperator.cpp:", "Scope.h:", "Expr.cpp:"};
+    const std::string words = signature_of(message, subject);
+    const std::string place = words.substr(0, words.find(' '));
+    if (!place.contains(':')) return words;
+    const bool shared = message.contains("Symbol not found") ||
+                        std::ranges::any_of(shared_files, [&](const char* file) { return place.starts_with(file); });
+    return shared ? place + " (many causes)" : place;
+}
 
 class HalideCompiler : public Compiler {
 public:
@@ -102,6 +115,7 @@ private:
         } catch (const Broke& error) {
             reply.status = Verdict::Crash;
             reply.message = error.what();
+            reply.signature = internal_error_signature(reply.message, request.subject);
         }
         reply.refusals = std::move(attempt.refusals);
         applied = std::move(attempt.applied);

@@ -1,0 +1,73 @@
+#include "fuzz/campaign/blame.h"
+#include "fuzz/campaign/case_seed.h"
+#include "fuzz/generator.h"
+#include "ir/print.h"
+#include "tests/halide/halide.h"
+
+namespace loopsmith {
+namespace {
+
+using enum Verdict;
+
+TEST(HalideLifting, ComputesAsTheLanguageDoes) {
+    for (const std::string type : {"i8", "i16", "i32", "i64", "u8", "u16", "u32", "f32", "f64"}) {
+        const Outcome outcome = halide().check_one(
+            parse_case("input A: " + type + "[20]\noutput B: " + type +
+                       "[19]\nB[i] = if A[i] < 2 or not i < 15 then (A[i] - A[i + 1]) / 2 + -A[i] % 4 "
+                       "else clamp(abs(A[i] * A[i + 1]), 2, 20) - min(A[i], " +
+                       type + "(i))\nschedule:\nB.split(i, io, ii, 8)\nB.vectorize(ii)"));
+        EXPECT_EQ(outcome.verdict, Pass) << type << ": " << outcome.detail;
+        EXPECT_TRUE(outcome.lifted && outcome.native) << type;
+    }
+}
+
+TEST(HalideLifting, DivisionRoundsDownForANegativeDivisor) {
+    const Outcome outcome =
+        halide().check_one(parse_case("input A: i32[30]\ninput D: i32[30] in -5..-1\noutput B: i32[30]\n"
+                                      "B[i] = 100 * (A[i] / D[i]) + A[i] % D[i]"));
+    EXPECT_EQ(outcome.verdict, Pass) << outcome.detail;
+}
+
+TEST(HalideLifting, LanesThatAStridedLoadDropsDoNotRace) {
+    const Outcome outcome = halide().check_one(
+        parse_case("output P: i32[2]\nP[i] = sum(k < 3) 1\nschedule:\nP.rfactor(k, X)\nX.vectorize(k)\nX.parallel(i)"));
+    EXPECT_EQ(outcome.verdict, Pass) << outcome.detail;
+    EXPECT_TRUE(outcome.lifted);
+}
+
+// Halide has bugs, so some of these fail. None may fail through the adapter.
+TEST(HalideLifting, AgreesWithNativeRunsOnGeneratedCases) {
+    constexpr int count = 40;
+    int lifted = 0;
+    for (int index = 0; index < count; ++index) {
+        Random random = random_for_case(1, index);
+        const Case subject = generate_case(random, halide().info().capabilities);
+        const Outcome outcome = halide().check_one(subject);
+        EXPECT_FALSE(outcome.lifter_disagrees) << outcome.detail << '\n' << to_string(subject);
+        EXPECT_FALSE(outcome.detail.contains("adapter")) << outcome.detail << '\n' << to_string(subject);
+        EXPECT_NE(outcome.verdict, Unsupported) << outcome.detail << '\n' << to_string(subject);
+        lifted += outcome.lifted ? 1 : 0;
+    }
+    EXPECT_GE(lifted, count * 4 / 5);
+}
+
+std::string blamed_pass(const std::string& name) {
+    const Case subject = load_case("corpus/halide/" + name + ".case");
+    return find_blame(halide(), subject, halide().check_one(subject)).pass;
+}
+
+TEST(HalideLifting, BlameNamesThePass) {
+    EXPECT_EQ(blamed_pass("window_skipped_iteration"), "sliding window");
+    EXPECT_EQ(blamed_pass("tuple_hidden_dependency"), "destructuring tuple-valued realizations");
+    EXPECT_EQ(blamed_pass("trim_loop_carried"), "loop trimming");
+    EXPECT_EQ(blamed_pass("output_load_alignment"), code_generator);
+}
+
+TEST(HalideLifting, SeesAnOverrunThatANativeRunHides) {
+    const Outcome outcome = halide().check_one(load_case("corpus/halide/rfactor_overcomputed.case"));
+    EXPECT_EQ(outcome.verdict, OutOfBounds);
+    EXPECT_EQ(outcome.shows_natively, false);
+}
+
+}  // namespace
+}  // namespace loopsmith
