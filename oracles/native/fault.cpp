@@ -1,5 +1,6 @@
 #include "oracles/native/fault.h"
 
+#include <alloca.h>
 #include <pthread.h>
 #include <unistd.h>
 
@@ -22,17 +23,33 @@ struct Landing {
     pthread_t caller;
     std::atomic<int> signal;
     std::atomic<void*> address;
+    std::atomic<bool> open;
 } landing;
 
 void on_fault(int signal, siginfo_t* info, void* /*context*/) {
-    const bool first = landing.signal.exchange(signal) == 0;
+    int none = 0;
+    const bool first = landing.signal.compare_exchange_strong(none, signal);
     if (first) landing.address = info->si_addr;
-    if (pthread_equal(pthread_self(), landing.caller) != 0) siglongjmp(landing.point, 1);
-    if (first) pthread_kill(landing.caller, signal);
-    while (true) pause();
+    if (pthread_equal(pthread_self(), landing.caller) == 0) {
+        if (first) pthread_kill(landing.caller, signal);
+        while (true) pause();
+    }
+    if (landing.open.exchange(false)) siglongjmp(landing.point, 1);
+    if (info->si_code == SI_TKILL && signal != SIGABRT) return;  // from a helper that faulted at the same time
+    std::signal(signal, SIG_DFL);
+    std::raise(signal);
 }
 
-// Installs the handler, on a stack of its own in case the kernel overflows the usual one.
+// A kernel's helper threads outlive a fault, and still use its frames. Far down the stack, nothing overwrites those.
+[[gnu::noinline]] void call_far_down(FunctionRef<void()> kernel) {
+    constexpr std::size_t distance = std::size_t{256} << 10;
+    void* volatile gap = alloca(distance);
+    kernel();
+    static_cast<void>(gap);
+}
+
+// Installs the handler, on a stack of its own in case the kernel overflows the usual one. After a fault it stays, for
+// the helper threads that have yet to make theirs.
 class Handlers {
 public:
     Handlers() {
@@ -48,6 +65,8 @@ public:
     Handlers(const Handlers&) = delete;
     Handlers& operator=(const Handlers&) = delete;
     ~Handlers() {
+        landing.open = false;
+        if (landing.signal != 0) return;
         for (std::size_t i = 0; i < fault_signals.size(); ++i) sigaction(fault_signals[i], &old_actions_[i], nullptr);
         sigaltstack(&old_stack_, nullptr);
     }
@@ -85,7 +104,8 @@ NativeResult catch_fault(FunctionRef<void()> kernel) {
     landing.signal = 0;
     const Handlers handlers;
     if (sigsetjmp(landing.point, 0) != 0) return describe_fault();
-    kernel();
+    landing.open = true;
+    call_far_down(kernel);
     return {};
 }
 

@@ -43,11 +43,7 @@ Outcome build_failure(const NativeJob& job, const ProcessResult& build, Optimiza
 
 Outcome confirm(std::string_view library, const NativeJob* job, Outcome first, ProcessLimits limits) {
     const bool hung = first.verdict == Verdict::Hang;
-    if (hung) {
-        limits.cpu_seconds *= 10;
-        limits.idle_seconds *= 10;
-        limits.wall_seconds *= 10;
-    }
+    if (hung) limits.idle_seconds *= 10;
     for (int attempt = 0; attempt < (hung ? 1 : repeats); ++attempt) {
         Outcome again = run_jobs(library, {&job, 1}, limits).front();
         if (hung || is_finding(again.verdict) || again.verdict == Verdict::Inconclusive) return again;
@@ -65,7 +61,8 @@ std::vector<Outcome> run_library(std::string_view library, Jobs jobs, const Proc
         const Jobs rest = jobs.subspan(outcomes.size());
         std::vector<Outcome> some = run_jobs(library, one_by_one ? rest.first(1) : rest, limits);
         // After a death, until the job that caused it is found.
-        one_by_one = some.empty() || (one_by_one && some.back().verdict < Verdict::Hang);
+        one_by_one = some.empty() || (one_by_one && some.back().verdict < Verdict::Hang &&
+                                      some.back().verdict != Verdict::Inconclusive);
         std::ranges::move(some, std::back_inserter(outcomes));
     }
     for (std::size_t i = 0; i < jobs.size(); ++i) {

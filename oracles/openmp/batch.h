@@ -8,7 +8,7 @@
 
 namespace loopsmith {
 
-// The first limits on one process of kernels. A hang must repeat at ten times these.
+// The first limits on one process of kernels. A deadlock must repeat at ten times the idle time.
 inline constexpr ProcessLimits kernel_limits{.cpu_seconds = 10, .idle_seconds = 10};
 
 // One outcome per job, from one compiler call if nothing goes wrong. A job that fails costs no other its result, and

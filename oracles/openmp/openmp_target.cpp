@@ -77,13 +77,6 @@ private:
     std::size_t batch_size_ = largest_openmp_batch / 8;
 };
 
-// Every loop of a right kernel ends, so one that outlasts its limit is only slow.
-void excuse_slowness(Outcome& outcome, const Case& subject, const Waivers& waivers) {
-    if (outcome.verdict != Verdict::Hang || outcome.signature != ProcessResult{Ending::OutOfCpu}.summary()) return;
-    EngineTrial trial(subject, waivers);
-    if (!is_finding(judge_on_machine(subject, trial).verdict)) outcome.verdict = Verdict::Inconclusive;
-}
-
 }  // namespace
 
 Optimization campaign_level(const Case& subject) {
@@ -114,9 +107,7 @@ std::vector<Outcome> check_with_openmp(std::span<const Case* const> cases, Optim
     std::vector<Outcome> outcomes;
     auto next = ran.begin();
     for (EngineTrial& trial : trials) {
-        Outcome outcome = trial.settled ? *trial.settled : trial.complete(std::move(*next++));
-        excuse_slowness(outcome, *cases[outcomes.size()], waivers);
-        outcomes.push_back(std::move(outcome));
+        outcomes.push_back(trial.settled ? *trial.settled : trial.complete(std::move(*next++)));
     }
     return outcomes;
 }

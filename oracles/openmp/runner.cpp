@@ -172,6 +172,9 @@ std::vector<Outcome> run_jobs(std::string_view library, std::span<const NativeJo
         limits);
     if (!process.succeeded()) {
         if (jobs.size() > 1) return {};
+        // Every loop of a kernel ends, so one that keeps a core busy is only slow.
+        if (process.ending == Ending::OutOfCpu)
+            return {{.verdict = Verdict::Inconclusive, .detail = "the kernel " + process.summary()}};
         const Reply death = reply_for_death(process, *jobs.front()->subject);
         return {{.verdict = death.status, .detail = death.message, .signature = death.signature, .native = true}};
     }

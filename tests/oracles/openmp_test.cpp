@@ -104,12 +104,23 @@ TEST(OpenMp, AFailureCostsOnlyItsOwnCase) {
                                          InvalidIr, Pass));
 }
 
-TEST(OpenMp, AHangCostsOnlyItsOwnCase) {
+TEST(OpenMp, AnOverrunOnEveryThreadIsNoCrash) {
+    const Term j = "j";
+    Batch batch;
+    for (int count = 0; count < 20; ++count) {
+        batch.add(copy,
+                  {parallel("i", 3,
+                            {serial("j", 2000, {store("B", {i}, at("A", {Term(0) - j / (Term(1999) - i * 900)}))})})});
+    }
+    EXPECT_THAT(batch.run(), testing::Each(OutOfBounds));
+}
+
+TEST(OpenMp, ASlowKernelCostsOnlyItsOwnCase) {
     Batch batch;
     batch.add(copy, {copy_all});
     batch.add(copy, {serial("i", 2000000000, {serial("j", 2000000000, {store("B", {0}, i)})})});
     batch.add(copy, {copy_all});
-    EXPECT_THAT(batch.run(Optimization::None, {.cpu_seconds = 0.1}), ElementsAre(Pass, Hang, Pass));
+    EXPECT_THAT(batch.run(Optimization::None, {.cpu_seconds = 0.1}), ElementsAre(Pass, Inconclusive, Pass));
 }
 
 TEST(OpenMp, AFailedCheckIsARefusalEvenInAParallelLoop) {
