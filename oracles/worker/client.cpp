@@ -24,6 +24,19 @@ ProcessLimits limits_for(Task task, double seconds) {
             .output_bytes = protocol_line_bytes};
 }
 
+// Passes over a byte-order mark and a few blank lines.
+std::optional<std::string> next_message(Process& worker, std::string_view input, const ProcessLimits& limits) {
+    constexpr int most_blank_lines = 8;
+    constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+    std::optional<std::string> line = worker.exchange(input, limits);
+    for (int blank = 0; blank < most_blank_lines && line && line->find_first_not_of(" \t\r") == std::string::npos;
+         ++blank) {
+        line = worker.exchange({}, limits);
+    }
+    if (line && line->starts_with(byte_order_mark)) line->erase(0, byte_order_mark.size());
+    return line;
+}
+
 }  // namespace
 
 WorkerClient::WorkerClient(std::string name, Launch launch) : name_(std::move(name)), launch_(std::move(launch)) {
@@ -34,7 +47,7 @@ bool WorkerClient::start() {
     answered_ = 0;
     try {
         process_.emplace(launch_);
-        if (const std::optional<std::string> line = process_->exchange({}, greeting_limits)) {
+        if (const std::optional<std::string> line = next_message(*process_, {}, greeting_limits)) {
             greeting_ = decode_greeting(*line);
             greeting_.info.name = name_;
             return true;
@@ -67,7 +80,7 @@ Reply WorkerClient::answer(const Request& request, double patience) {
     const std::string question = encode_request(request) + '\n';
     if (!process_ && !start()) return reply_for_death({.ending = Ending::Killed}, request.subject);
     const std::optional<std::string> line =
-        process_->exchange(question, limits_for(request.task, greeting_.seconds * patience));
+        next_message(*process_, question, limits_for(request.task, greeting_.seconds * patience));
     ++answered_;
     if (!line) {
         const ProcessResult death = process_->finish();

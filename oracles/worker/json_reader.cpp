@@ -26,7 +26,10 @@ Json Json::parse(std::string_view line) {
     }
     simdjson::dom::element root;
     if (const simdjson::error_code error = parser.parse(line.data(), line.size()).get(root)) {
-        throw ProtocolError(fmt::format("the line {} is not JSON ({})", excerpt(line), simdjson::error_message(error)));
+        const bool not_finite = line.contains("NaN") || line.contains("Infinity");
+        throw ProtocolError(
+            fmt::format("the line {} is not JSON ({})", excerpt(line),
+                        not_finite ? R"(write "nan", "inf" and "-inf" as strings)" : simdjson::error_message(error)));
     }
     return {root, ""};
 }

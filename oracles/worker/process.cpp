@@ -223,8 +223,9 @@ private:
         for (const Channel* channel : {&input_, &output_, &errors_}) fcntl(channel->ours.number(), F_SETFL, O_NONBLOCK);
     }
 
-    // Moves bytes both ways until `done`, or until the child has ended.
-    void pump(std::string_view input, bool last_input, const ProcessLimits& limits, FunctionRef<bool()> done) {
+    // Moves bytes both ways until the input is sent and `has_answer`, or until the child has ended.
+    void pump(std::string_view input, bool last_input, const ProcessLimits& limits, FunctionRef<bool()> has_answer) {
+        const auto done = [&] { return input.empty() && has_answer(); };
         Watch watch(pid_, limits);
         long nap_nanoseconds = 20'000;
         while (!ended_) {

@@ -229,8 +229,9 @@ private:
                                                  to_string(info_.capabilities.types.front())));
         const Reply reply = ask({Task::Native, copy, runs_of(copy.program)}, hang_patience);
         if (client_->has_replied() || !is_finding(reply.status)) return;
-        throw UserError(
-            fmt::format("target {}: the worker gives no reply even to a plain copy: {}", info_.name, reply.message));
+        throw UserError(fmt::format("target {}: the worker gives no reply even to a plain copy: {}{}", info_.name,
+                                    reply.message,
+                                    reply.status == Verdict::Hang ? "\nEnd each reply with a newline, and flush" : ""));
     }
 
     Outcome lift_then_confirm(const Trial& trial) {

@@ -54,6 +54,13 @@ TEST(Process, ExchangesLines) {
     EXPECT_EQ(cat.exchange("c\n"), std::nullopt);
 }
 
+TEST(Process, SendsAllOfItsInputEvenIfALineIsWaiting) {
+    Process counter({{"bash", "-c", "printf 'a\\nb\\n'; head -n 1 | wc -c"}});
+    EXPECT_EQ(counter.exchange({}), "a");
+    EXPECT_EQ(counter.exchange(std::string(999'999, 'x') + '\n'), "b");
+    EXPECT_EQ(counter.exchange({}), "1000000");
+}
+
 TEST(Process, NamesAMissingCommand) { EXPECT_THROW(run_process({{"/no/such/compiler"}}), UserError); }
 
 TEST(Process, TellsAFaultFromAKill) {

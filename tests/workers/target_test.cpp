@@ -212,6 +212,11 @@ TEST(ExecWorker, MayLeaveAfterEachReply) {
     for (int count = 0; count < 3; ++count) EXPECT_EQ(target->check_one(unrolled()).verdict, Verdict::Refused);
 }
 
+TEST(ExecWorker, MayPrintBlankLinesAndAByteOrderMark) {
+    const auto target = open_target(shell_worker(R"(printf '\xEF\xBB\xBF{"status":"refused"}\r\n\r\n')"));
+    for (int count = 0; count < 3; ++count) EXPECT_EQ(target->check_one(unrolled()).verdict, Verdict::Refused);
+}
+
 TEST(ExecWorker, SeesOnlyWhatItDeclared) {
     const auto target =
         open_target(shell_worker(R"(echo '{"status":"refused","refusals":[{"step":0,"rule":"mine"}]}')"));
@@ -229,6 +234,8 @@ TEST(ExecWorker, ThatNeverWorksIsASetUpError) {
         {"exec:echo Welcome", "\"Welcome\" is not JSON"},
         {"exec:yes | tr -d '\\n'", "limit on output"},
         {"exec:" MOCK_WORKER " broken", "libmock.so is missing"},
+        {"exec:yes ''", "is not JSON"},
+        {shell_worker("echo '[NaN]'"), "as strings"},
         {shell_worker("echo compiling"), "reply is malformed"},
         {shell_worker("exit 1", "echo oops >&2; exit 1"), "plain copy: the compiler exited with status 1\noops"},
         {shell_worker(":", ":"), "plain copy: the compiler stalled"},
