@@ -82,7 +82,7 @@ fi
 exec "$PWD/examples/toy_worker.py"
 WORKER
 chmod +x "$work/worker"
-read -r array merge < <(packaging/loopsmith-slurm "$work/out" 3 --runs 60 --skip split --target "exec:$work/worker")
+read -r array merge < <(packaging/loopsmith-slurm "$work/out" 3 --seed 1 --runs 60 --skip split --target "exec:$work/worker")
 
 wait_for test -e "$work/midway"
 # Only this namespace's processes are in /proc.
@@ -101,5 +101,6 @@ set -x
 has_state "$merge" COMPLETED
 scontrol show job "${array}_1" | grep -F Restarts=1
 "$LOOPSMITH" report "$work/out/merged" --json >"$work/merged.json"
-python3 -c 'import json, sys; (target,) = json.load(sys.stdin)["targets"].values(); assert target["cases"] == 180, target' \
+# The requeued shard adds its 60 to those that it had saved before the kill.
+python3 -c 'import json, sys; (target,) = json.load(sys.stdin)["targets"].values(); assert 180 <= target["cases"] <= 200' \
     <"$work/merged.json"
