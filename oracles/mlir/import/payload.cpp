@@ -202,6 +202,7 @@ private:
             {"memref.alloca", &PayloadReader::read_empty},
             {"tensor.cast", &PayloadReader::read_cast},
             {"tensor.extract_slice", &PayloadReader::read_slice},
+            {"tensor.insert_slice", &PayloadReader::read_insert},
             {"tensor.expand_shape", &PayloadReader::read_reshape},
             {"tensor.collapse_shape", &PayloadReader::read_reshape},
             {"tensor.pad", &PayloadReader::read_pad},
@@ -416,6 +417,34 @@ private:
             }
             const Expr border = values_.scalar(node.body().nodes.back().operands[0]);
             return is_inside ? if_then_else(is_inside, inside.at(index), border) : inside.at(index);
+        });
+    }
+
+    void read_insert(const Node& node) {
+        const TensorTerm part = readable(node.operands[0], node);
+        const TensorTerm rest = readable(node.operands[1], node);
+        const Index offsets = values_.mixed(node.integers("static_offsets"), node.segment(2));
+        const Index sizes = values_.mixed(node.integers("static_sizes"), node.segment(3));
+        const Integers strides = node.integers("static_strides");
+        if (std::ranges::count(strides, 1) != std::ssize(strides)) cannot_state(node, "its strides must be 1");
+        const std::vector<bool> is_kept =
+            kept_dimensions(node.integers("static_sizes"), tree_.type(node.operands[0]).shape);
+        source_.note(node, "a copy with a condition stands in for tensor.insert_slice");
+        add_map(node, rest.shape, [&](const Index& index) {
+            Expr is_inside;
+            Index place;
+            for (std::size_t dimension = 0; dimension < index.size(); ++dimension) {
+                const Expr end = folded(Op::Add, sizes[dimension], offsets[dimension]);
+                if (as_integer(offsets[dimension]) != 0)
+                    is_inside = conjunction(is_inside, binary(Op::Ge, index[dimension], offsets[dimension]));
+                if (end != rest.shape[dimension])
+                    is_inside = conjunction(is_inside, binary(Op::Lt, index[dimension], end));
+                settle_made_up(rest.shape[dimension], end);
+                if (!is_kept[dimension]) continue;
+                settle(part.shape[place.size()], sizes[dimension]);
+                place.push_back(folded(Op::Sub, index[dimension], offsets[dimension]));
+            }
+            return is_inside ? if_then_else(is_inside, part.at(place), rest.at(index)) : part.at(place);
         });
     }
 

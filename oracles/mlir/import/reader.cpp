@@ -2,9 +2,9 @@
 #include "oracles/mlir/import/reader.h"
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/str_replace.h>
 
 #include <algorithm>
+#include <regex>
 
 #include "ir/parse.h"
 #include "ir/print.h"
@@ -91,22 +91,21 @@ std::string code_of(const Report& report) {
     return code;
 }
 
-// Ops that were only renamed since release 17.
-std::string in_current_spelling(const std::string& code) {
-    std::string text = absl::StrReplaceAll(code, {{"tensor.pack ", "linalg.pack "},
-                                                  {"tensor.unpack ", "linalg.unpack "},
-                                                  {"\"tensor.pack\"", "\"linalg.pack\""},
-                                                  {"\"tensor.unpack\"", "\"linalg.unpack\""},
-                                                  {"structured.tile %", "structured.tile_using_for %"},
-                                                  {"tile_to_forall_op", "tile_using_forall"},
-                                                  {"masked_vectorize", "vectorize"},
-                                                  {"pack_paddings", "nofold_flags"}});
-    constexpr std::string_view tile = "tile_using_for %";
-    for (std::size_t place = 0; (place = text.find(tile, place)) != std::string::npos;) {
-        place = text.find_first_not_of(' ', text.find_first_of(" [\n", place + tile.size()));
-        if (place < text.size() && text[place] == '[') text.insert(place, " tile_sizes ");
-    }
-    return text;
+// Spellings since release 17 that now mean the same under another name.
+std::string in_current_spelling(std::string code) {
+    constexpr std::pair<const char*, const char*> respellings[] = {
+        {R"(\btensor\.(pack|unpack)\b)", "linalg.$1"},
+        {R"(\barith\.(max|min)f\b)", "arith.$1imumf"},
+        {R"(structured\.masked_vectorize)", "structured.vectorize"},
+        {R"(get_closest_isolated_parent (%[\w#]+))", "get_parent_op $1 {isolated_from_above}"},
+        {R"(\bpack_paddings\b)", "nofold_flags"},
+        {R"(structured\.(?:tile|tile_using_for) (%[\w#]+) *\[)", "structured.tile_using_for $1 tile_sizes ["},
+        {R"(structured\.fuse (%[\w#]+) *\[)", "structured.fuse $1 tile_sizes ["},
+        {R"(structured\.fuse (%[\w#]+) *\{tile_sizes = (\[[\d, ]*\]), tile_interchange = (\[[\d, ]*\])\})",
+         "structured.fuse $1 tile_sizes $2 interchange $3"},
+    };
+    for (const auto& [old, now] : respellings) code = std::regex_replace(code, std::regex(old), now);
+    return code;
 }
 
 std::string without_spaces(std::string text) {

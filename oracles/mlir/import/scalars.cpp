@@ -53,7 +53,7 @@ Expr folded(Op op, const Expr& left, const Expr& right) {
     if ((op == Op::Add && first == 0) || (op == Op::Mul && (first == 1 || second == 0))) return right;
     if ((op == Op::Add || op == Op::Sub) && second == 0) return left;
     if ((op == Op::Mul || op == Op::Div) && (second == 1 || first == 0)) return left;
-    if (op == Op::Add && second < 0) return binary(Op::Sub, left, literal(-*second));
+    if (op == Op::Add && second.value_or(0) < 0) return binary(Op::Sub, left, literal(-*second));
     return op == Op::Mod && second == 1 ? literal(0) : binary(op, left, right);
 }
 

@@ -18,6 +18,8 @@ using Names = std::vector<std::string>;
 using Kind = Entity::Kind;
 
 constexpr int deepest_include = 32;
+// Stands in for an extent that is known only at run time.
+constexpr std::int64_t usual_extent = 12;
 
 std::string_view last_word(std::string_view name) { return name.substr(name.rfind('.') + 1); }
 
@@ -202,7 +204,12 @@ private:
         };
         const auto reader = readers.find(name);
         if (reader == readers.end()) cannot_state(node, "no step stands for this transform");
-        const Handle targets = handles_[node.operands.at(0)];
+        Handle targets = handles_[node.operands.at(0)];
+        // A producer can move into the loop only after its reader has.
+        if (name == "structured.fuse_into_containing_op") {
+            std::ranges::sort(targets, std::greater(),
+                              [&](const Ref& op) { return std::ranges::find(source_.entities, op); });
+        }
         if (targets.empty()) source_.note(node, fmt::format("{} is left out: its handle points to no op", node.name));
         for (const Ref& op : targets) (this->*reader->second)(node, op);
     }
@@ -399,11 +406,11 @@ private:
         return *outline_.find_stage(op->stage);
     }
 
-    static Integers constants(const Node& node, std::string_view attribute) {
+    Integers constants(const Node& node, std::string_view attribute) {
         Integers numbers = node.integers(attribute);
         if (has_item(numbers, dynamic))
             cannot_state(node, "a step takes constant sizes, and not handles or parameters");
-        if (has_item(node.integers("scalable_sizes"), 1)) cannot_state(node, "a case has no scalable sizes");
+        if (has_item(node.integers("scalable_sizes"), 1)) source_.note(node, "a scalable size has the scale 1");
         return numbers;
     }
 
@@ -483,9 +490,9 @@ private:
         }
         // Later steps need the loop's name, which only a split gives.
         for (std::int64_t axis = 0; axis < std::ssize(threads); ++axis) {
-            const auto extent = threads[axis] > 0 ? inner_loop(node, op, axis).extent : 0;
-            if (!extent) cannot_state(node, "a later op uses the loop, and `num_threads` gives it no constant tile");
-            sizes.push_back(threads[axis] > 0 ? ceil_div(*extent, threads[axis]) : 0);
+            sizes.push_back(threads[axis] > 0
+                                ? ceil_div(inner_loop(node, op, axis).extent.value_or(usual_extent), threads[axis])
+                                : 0);
             source_.note(node, "tile sizes stand in for `num_threads`");
         }
         const Names loops = tile(node, op, sizes, {});

@@ -207,10 +207,10 @@ void apply_rfactor(Scheduler& scheduler, const Step& step) {
 }
 
 void apply_decompose_reduction(Scheduler& scheduler, const Step& step) {
-    scheduler.require_tensors();
     StageModel& model = scheduler.stage(step.stage);
     if (model.init_tag.empty()) refuse_no_form("the stage has no init beside it");
     const std::size_t depth = &loop_named(model, step.word("v")) - model.loops.data();
+    if (depth > 0) scheduler.require_tensors();
     build_loops(scheduler, model, depth);
     scheduler.require(depth == 0 || !model.has_reduction_loop, "decompose_reduction.inside-reduction",
                       "the init would run once for each tile of the reduction");

@@ -10,7 +10,17 @@
 namespace loopsmith::mlir_target {
 namespace {
 
+// LLVM is slow on large vectors, so only a tile, whose size the case has chosen, may have many lanes.
 constexpr std::int64_t most_lanes = 256;
+constexpr std::int64_t most_tile_lanes = 1024;
+
+void check_lanes_within(const Integers& sizes, std::int64_t most) {
+    std::int64_t lanes = 1;
+    for (const std::int64_t size : sizes) {
+        if (size > most / lanes) refuse_no_form(fmt::format("a vector would have more than {} lanes", most));
+        lanes *= std::max<std::int64_t>(size, 1);
+    }
+}
 
 void apply_vectorize(Scheduler& scheduler, const Step& step) {
     StageModel& model = scheduler.stage(step.stage);
@@ -28,7 +38,7 @@ void apply_vectorize(Scheduler& scheduler, const Step& step) {
         const auto lanes = static_cast<std::uint64_t>(std::max<std::int64_t>(*axis.bound, 1));
         sizes.push_back(static_cast<std::int64_t>(style == "power_of_two" ? std::bit_ceil(lanes) : lanes));
     }
-    check_lanes(sizes);
+    check_lanes_within(sizes, model.is_tiled ? most_tile_lanes : most_lanes);
     // Most convolutions and poolings take no sizes.
     const bool is_windowed = model.op_name.contains("conv") || model.op_name.contains("pooling");
     const bool infers = (style == "inferred" || is_windowed) && model.indexing != nullptr &&
@@ -45,7 +55,7 @@ void apply_vectorize_with_sizes(Scheduler& scheduler, const Step& step) {
         scheduler.require(sizes.empty() || (axis.bound && std::max<std::int64_t>(*axis.bound, 1) <= lanes.back()),
                           "vectorize.below-extent", "a vector size must not be below its iterator's extent");
     }
-    check_lanes(lanes);
+    check_lanes_within(lanes, model.is_tiled ? most_tile_lanes : most_lanes);
     vectorize(scheduler, model.tag, sizes);
 }
 
@@ -208,14 +218,7 @@ void apply_registered_pass(Scheduler& scheduler, const Step& step) {
 
 }  // namespace
 
-void check_lanes(const Integers& sizes) {
-    std::int64_t lanes = 1;
-    for (const std::int64_t size : sizes) {
-        if (size > most_lanes / lanes)
-            refuse_no_form(fmt::format("a vector would have more than {} lanes", most_lanes));
-        lanes *= std::max<std::int64_t>(size, 1);
-    }
-}
+void check_lanes(const Integers& sizes) { check_lanes_within(sizes, most_lanes); }
 
 void vectorize(Scheduler& scheduler, const std::string& tag, const Integers& sizes) {
     TransformOps ops = scheduler.ops();
