@@ -132,14 +132,20 @@ bool symptom_names_defect(const Traits& traits) {
            (text.starts_with("died of") && text.contains(" in "));
 }
 
+bool pass_names_defect(std::string_view pass) { return pass.contains(", on "); }
+
 std::string defect_key(const Traits& traits, const std::vector<Step>& steps, std::string_view pass,
                        std::string_view compiler) {
     if (symptom_names_defect(traits)) return "crash: " + traits.signature;
     const bool is_tvm = compiler == "tvm";
     // The signature names the primitive whose result TVM's verifier rejects.
     if (is_tvm && traits.verdict == Verdict::InvalidIr) return "invalid-ir: " + traits.signature;
-    std::string key =
-        is_silent(traits.verdict) ? "silent" : fmt::format("{} {}", to_string(traits.verdict), traits.signature);
+    // Which of the earlier passes can be checked depends on the case, so only the last of a range counts.
+    constexpr std::string_view range = " to ";
+    if (pass.contains(range)) pass.remove_prefix(pass.rfind(range) + range.size());
+    std::string key(is_silent(traits.verdict) ? "silent" : to_string(traits.verdict));
+    if (pass_names_defect(pass)) return fmt::format("{} in {}", key, pass);
+    if (!is_silent(traits.verdict)) key += " " + traits.signature;
     key += ": " + (is_tvm ? tvm_culprit(steps, pass) : culprits(traits, steps, !pass.empty()));
     // A message and a step are enough for one defect. Only a silent one needs the program to tell it from others.
     const auto* feature = std::ranges::find_first_of(telling_features, traits.features);

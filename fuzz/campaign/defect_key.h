@@ -11,6 +11,8 @@ namespace loopsmith {
 
 // Whether the symptom names a place in the compiler, so that no more is needed to tell the defect.
 bool symptom_names_defect(const Traits& traits);
+// The same if the target says what a pass stumbles on, as in "tiling, on an irregular indexing map".
+bool pass_names_defect(std::string_view pass);
 
 // Equal for two reduced cases that show one defect. `pass` is the one that is blamed, if any.
 std::string defect_key(const Traits& traits, const std::vector<Step>& steps, std::string_view pass,

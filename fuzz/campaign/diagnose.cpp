@@ -164,7 +164,8 @@ Finding Examiner::describe(const Failure& failure) {
 
 std::optional<Failure> Examiner::plainer_failure(const Failure& reduced, const Finding& described, Finding& plainer) {
     const Traits& traits = described.example.traits;
-    if (symptom_names_defect(traits) || traits.verdict == Verdict::Hang) return std::nullopt;
+    const bool key_is_final = symptom_names_defect(traits) || pass_names_defect(described.example.blame->pass);
+    if (key_is_final || traits.verdict == Verdict::Hang) return std::nullopt;
     Neighbours neighbours(reduced.subject, target_.info().capabilities);
     const Stopwatch watch;
     int misleading = 0;

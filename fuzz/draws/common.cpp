@@ -66,6 +66,10 @@ bool writes_output(const Outline& outline, const OutlineStage& stage) {
                                [&](const auto& name) { return outline.find_tensor(name)->role == Role::Output; });
 }
 
+std::ptrdiff_t ordered_loops(const OutlineStage& stage) {
+    return std::ranges::count(stage.loops, IteratorKind::Ordered, &OutlineLoop::kind);
+}
+
 std::size_t spatial_depth(const OutlineStage& stage) {
     return static_cast<std::size_t>(std::ranges::find_if_not(stage.loops, is_spatial) - stage.loops.begin());
 }

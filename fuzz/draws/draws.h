@@ -36,6 +36,8 @@ public:
     [[nodiscard]] virtual const OutlineStage& stage() const = 0;
     // Whether this step should disregard legality.
     [[nodiscard]] virtual bool odd() const = 0;
+    // Makes this step `odd` more often, if the stage offers a way to go wrong that few stages do.
+    virtual void dare_if(bool rare_chance) = 0;
     // `legal or odd()`. Later steps seldom build on a step that got through here without being legal.
     virtual bool allows(bool legal) = 0;
 

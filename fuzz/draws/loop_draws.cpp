@@ -131,6 +131,7 @@ void draw_reorder(Draw& draw, const StepSpec& spec) {
     // Two in a row do no more than one.
     const auto& steps = draw.subject().steps;
     if (!steps.empty() && steps.back().spec == &spec && steps.back().stage == stage.name && random.percent(85)) return;
+    draw.dare_if(ordered_loops(stage) > 1);
     std::vector<const OutlineLoop*> loops;
     for (const std::int64_t place : draw_permutation(random, stage.loops.size())) loops.push_back(&stage.loops[place]);
     if (random.percent(55)) loops.resize(2 + random.below(loops.size() - 1));
@@ -155,6 +156,7 @@ void on_loop(Draw& draw, const StepSpec& spec, FunctionRef<bool(const OutlineLoo
 }
 
 void draw_reverse(Draw& draw, const StepSpec& spec) {
+    draw.dare_if(ordered_loops(draw.stage()) > 0);
     on_loop(draw, spec, [&](const OutlineLoop& loop) {
         return loop.kind != IteratorKind::Ordered && is_free(draw, draw.stage(), loop);
     });
@@ -192,6 +194,7 @@ void draw_vectorize(Draw& draw, const StepSpec& spec) {
 
 void draw_parallel(Draw& draw, const StepSpec& spec) {
     const OutlineStage& stage = draw.stage();
+    draw.dare_if(ordered_loops(stage) > 0);
     on_loop(draw, spec, [&](const OutlineLoop& loop) {
         const auto outwards = std::span(stage.loops).first(depth_of(stage, loop));
         return is_spatial(loop) && is_serial(loop) &&

@@ -172,8 +172,10 @@ void draw_pack(Draw& draw, const StepSpec& spec) {
     if (stage.iterators.empty() || !can_pad(draw, stage) || !draw.allows(keeps_its_loops(stage))) return;
     Random& random = draw.random();
     const Operands operands(stage);
+    draw.dare_if(ordered_loops(stage) > 1);
     Integers tiles = draw_entries(draw, stage.iterators, 0, [&](const OutlineLoop& iterator) {
-        return operands.is_plain(iterator) && iterator.kind != IteratorKind::Ordered;
+        const bool keeps_order = iterator.kind != IteratorKind::Ordered || &iterator == &stage.iterators.back();
+        return operands.is_plain(iterator) && keeps_order;
     });
     if (tiles.empty()) return;
     const bool divide = make_divide(random, tiles, [&](std::size_t place) { return stage.iterators[place].extent; });

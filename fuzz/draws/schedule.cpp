@@ -175,6 +175,11 @@ void Schedule::follow_with(const std::string& stage, std::string_view step, cons
     --follow_ups_;
 }
 
+void Schedule::dare_if(bool rare_chance) {
+    constexpr int times_as_often = 3;
+    odd_ |= rare_chance && random_.percent(times_as_often * policy_.odd);
+}
+
 bool Schedule::allows(bool legal) {
     doubtful_ |= odd_ && !legal;
     return legal || odd_;

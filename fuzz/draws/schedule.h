@@ -34,6 +34,7 @@ public:
     const Outline& outline() const override { return outline_; }
     const OutlineStage& stage() const override { return outline_.stages()[focus_]; }
     bool odd() const override { return odd_; }
+    void dare_if(bool rare_chance) override;
     bool allows(bool legal) override;
     const OutlineLoop* loop(const OutlineStage& owner, FunctionRef<bool(const OutlineLoop&)> fits) override;
     std::int64_t factor(std::optional<std::int64_t> extent) override;

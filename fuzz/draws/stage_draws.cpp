@@ -58,6 +58,7 @@ void draw_compute_at(Draw& draw, const StepSpec& spec) {
     if (!stage.at_stage.empty() && random.percent(85)) return;
     auto readers = readers_of(outline, stage);
     if (draw.odd() && random.percent(15)) readers = {&random.pick(outline.stages())};
+    draw.dare_if(!readers.empty() && writes_output(outline, stage));
     if (readers.empty() || !draw.allows(!writes_output(outline, stage) && stage.kind != StageKind::Update)) return;
 
     const OutlineStage& reader = *random.pick(readers);
@@ -121,6 +122,7 @@ void draw_compute_inline(Draw& draw, const StepSpec& spec) {
     const Outline& outline = draw.outline();
     const OutlineStage& stage = draw.stage();
     if (outline.consumers(stage).empty()) return;
+    draw.dare_if(writes_output(outline, stage));
     if (draw.allows(can_vanish(outline, stage) && !writes_output(outline, stage))) draw.add({stage.name, &spec});
 }
 
@@ -133,6 +135,7 @@ void draw_reverse_compute_inline(Draw& draw, const StepSpec& spec) {
     const bool is_pair = producers.size() == 1 && outline.consumers(producer).size() == 1 && producer.at_stage.empty();
     const bool fits = producer.kind == StageKind::Map && !writes_output(outline, producer) &&
                       producer.iterators.size() == stage.iterators.size();
+    draw.dare_if(stage.kind == StageKind::Map && stage.iterators.size() == spatial_depth(producer));
     if (draw.allows(is_pair && fits && can_vanish(outline, stage))) draw.add({stage.name, &spec});
 }
 
@@ -167,6 +170,7 @@ std::string add_with_new_stage(Draw& draw, const StepSpec& spec, const char* suf
 void draw_rfactor(Draw& draw, const StepSpec& spec) {
     const OutlineStage& stage = draw.stage();
     if (stage.kind == StageKind::Map && draw.random().percent(90)) return;
+    draw.dare_if(stage.kind == StageKind::Fold);
     if (!draw.allows(is_reduction(stage.kind) && is_only_writer(draw.outline(), stage))) return;
     const std::string partial =
         add_with_new_stage(draw, spec, "r", [](const OutlineLoop& loop) { return loop.kind == IteratorKind::Reduce; });

@@ -156,10 +156,14 @@ void to_sum(Stage& stage) {
     stage.kind = StageKind::Sum;
 }
 
-// An update that stores at its spatial iterators becomes the definition, as a fold that starts from the old one.
-Edit update_to_fold(std::size_t place) {
+// An update becomes the definition: a fold that starts from the old one, or a sum. It keeps its spatial dimensions.
+Edit update_to_definition(std::size_t place, StageKind kind) {
     return {[=](Case& changed) {
         std::vector<Stage>& stages = changed.program.stages;
+        for (std::size_t dimension = stages[place].index.size(); dimension-- > 0;) {
+            if (iterator_at(stages[place], dimension) != nullptr) continue;
+            drop_dimension(changed.program, std::string(stages[place].tensor()), dimension);
+        }
         const Stage update = stages[place];
         Stage fold = update;
         fold.name = update.tensor();
@@ -169,6 +173,7 @@ Edit update_to_fold(std::size_t place) {
             const bool is_own = node->op == Op::Read && node->name == fold.name;
             return is_own ? variable(std::string(accumulator), node->type) : Expr();
         });
+        if (kind == StageKind::Sum) to_sum(fold);
         stages[place - 1] = std::move(fold);
         stages.erase(stages.begin() + static_cast<std::ptrdiff_t>(place));
         rename_stage(changed.steps, update.name, update.tensor());
@@ -228,7 +233,9 @@ Edits simplify_stages(const Case& subject) {
         if (stage.kind > StageKind::Sum && stage.kind != StageKind::Update) add(to_sum);
         if (stage.kind == StageKind::Update) {
             const bool follows_map = subject.program.stages[place - 1].kind == StageKind::Map;
-            if (follows_map && stage.tensors.size() == 1) edits.push_back(update_to_fold(place));
+            if (!follows_map || stage.tensors.size() > 1) continue;
+            for (const StageKind kind : {StageKind::Sum, StageKind::Fold})
+                edits.push_back(update_to_definition(place, kind));
             continue;
         }
         for (std::size_t part = 0; stage.tensors.size() > 1 && part < stage.tensors.size(); ++part)

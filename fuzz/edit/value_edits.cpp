@@ -23,6 +23,11 @@ std::vector<Expr> simpler_than(const Expr& node, bool in_index) {
         if (operand->type == node->type && operand->op != Op::Const) add_once(simpler, operand);
         if (operand->op == Op::Cast && operand[0]->type == node->type) add_once(simpler, operand[0]);
     }
+    std::vector<Expr> reads;
+    collect_reads(node, reads);
+    for (const Expr& read : reads) {
+        if (read->type == node->type && read != node) add_once(simpler, read);
+    }
     if (node->op == Op::If && node[2]->op == Op::Const) add_once(simpler, node[2]);
     return simpler;
 }

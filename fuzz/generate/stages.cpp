@@ -109,7 +109,9 @@ private:
     void draw_domain() {
         const std::size_t rank = source_->shape.size();
         const std::size_t telling = rank == 0 || random_.percent(55) ? rank - 1 : random_.below(rank);
-        const int more = form_ == Form::Contraction || form_ == Form::Reduce || form_ == Form::Free ? 12 : 45;
+        // Only a fold over several iterators shows whether they keep their order.
+        const bool one_is_usual = form_ == Form::Contraction || form_ == Form::Reduce || form_ == Form::Free;
+        const int more = one_is_usual && kind_ != StageKind::Fold ? 12 : 45;
         std::vector<Walk> walks;
         for (std::size_t place = 0; place < rank; ++place) {
             Walk walk = place == telling || random_.percent(more) ? telling_walk() : other_walk();
