@@ -66,6 +66,10 @@ bool writes_output(const Outline& outline, const OutlineStage& stage) {
                                [&](const auto& name) { return outline.find_tensor(name)->role == Role::Output; });
 }
 
+bool is_only_writer(const Outline& outline, const OutlineStage& stage) {
+    return std::ranges::count(outline.stages(), stage.writes, &OutlineStage::writes) == 1;
+}
+
 std::ptrdiff_t ordered_loops(const OutlineStage& stage) {
     return std::ranges::count(stage.loops, IteratorKind::Ordered, &OutlineLoop::kind);
 }

@@ -42,6 +42,8 @@ bool is_anchor(const Draw& draw, const OutlineStage& stage, const OutlineLoop& l
 // Whether the stage has had this step.
 bool has_had(const Draw& draw, const OutlineStage& stage, std::string_view step);
 bool writes_output(const Outline& outline, const OutlineStage& stage);
+// No update or separate init writes its tensors too.
+bool is_only_writer(const Outline& outline, const OutlineStage& stage);
 std::ptrdiff_t ordered_loops(const OutlineStage& stage);
 // The number of loops outside the first that is not spatial.
 std::size_t spatial_depth(const OutlineStage& stage);

@@ -235,6 +235,7 @@ void draw_merge(Draw& draw, const StepSpec& spec) {
                                                        : place - 1;
     if (neighbour >= stages.size() || neighbour == place || has_had(draw, stage, "merge")) return;
     const OutlineStage& other = stages[neighbour];
+    if (!draw.allows(stage.writes != other.writes)) return;
     std::size_t depth = matching_depth(stage, other);
     if (depth == 0 && draw.allows(false)) depth = std::min(stage.loops.size(), other.loops.size());
     if (depth == 0) return;

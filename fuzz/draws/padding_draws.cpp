@@ -58,14 +58,17 @@ bool keeps_its_loops(const OutlineStage& stage) {
 bool can_pad(Draw& draw, const OutlineStage& stage) {
     const bool padded =
         has_had(draw, stage, "pad") || has_had(draw, stage, "pad_einsum") || has_had(draw, stage, "pack");
-    return !stage.loops.empty() && draw.allows(!padded && stage.kind != StageKind::Update && stage.writes.size() == 1);
+    return !stage.loops.empty() &&
+           draw.allows(!padded && is_only_writer(draw.outline(), stage) && stage.writes.size() == 1);
 }
 
 // One entry per extent: a factor where `wanted`, for at least one of those, and `none` for the rest.
 Integers draw_entries(Draw& draw, const std::vector<OutlineLoop>& loops, std::int64_t none,
                       FunctionRef<bool(const OutlineLoop&)> wanted) {
     Integers entries(loops.size(), none);
-    const std::size_t first = draw.random().below(loops.size());
+    // An odd step starts at a loop that does not suit it, if one is near.
+    std::size_t first = draw.random().below(loops.size());
+    if (draw.odd() && wanted(loops[first])) first = draw.random().below(loops.size());
     bool any = false;
     for (std::size_t count = 0; count < loops.size(); ++count) {
         const std::size_t place = (first + count) % loops.size();
@@ -127,9 +130,10 @@ void draw_pad(Draw& draw, const StepSpec& spec) {
     draw.add(std::move(step));
 }
 
-// Makes the tiles divide their extents where it can, and says whether they all do.
-bool make_divide(Random& random, Integers& tiles, FunctionRef<std::optional<std::int64_t>(std::size_t)> extent_at) {
-    const bool change = random.percent(40);
+// With this chance, makes the tiles divide their extents where it can, and says whether they all do.
+bool make_divide(Random& random, int chance, Integers& tiles,
+                 FunctionRef<std::optional<std::int64_t>(std::size_t)> extent_at) {
+    const bool change = random.percent(chance);
     bool all = true;
     for (std::size_t place = 0; place < tiles.size(); ++place) {
         const auto extent = extent_at(place);
@@ -178,7 +182,10 @@ void draw_pack(Draw& draw, const StepSpec& spec) {
         return operands.is_plain(iterator) && keeps_order;
     });
     if (tiles.empty()) return;
-    const bool divide = make_divide(random, tiles, [&](std::size_t place) { return stage.iterators[place].extent; });
+    // No value pads a fold.
+    const int chance = ordered_loops(stage) > 0 ? 85 : 40;
+    const bool divide =
+        make_divide(random, chance, tiles, [&](std::size_t place) { return stage.iterators[place].extent; });
     Step step = make_step(stage.name, spec.name, {tiles});
     if (gives_value(draw, divide)) step.arg("value") = std::get<std::int64_t>(operands.value(random));
     if (random.percent(draw.odd() ? 50 : 20)) step.arg("outer") = draw_tile_counts(draw, tiles);
@@ -204,7 +211,7 @@ void draw_transform_layout(Draw& draw, const StepSpec& spec) {
         for (std::size_t place = 0; place < rank; ++place) {
             if (place == certain || random.percent(35)) tiles[place] = draw.factor(extent_at(place));
         }
-        if (gives_value(draw, make_divide(random, tiles, extent_at) && !permutes)) {
+        if (gives_value(draw, make_divide(random, 40, tiles, extent_at) && !permutes)) {
             step.arg("value") = std::get<std::int64_t>(draw_pad_value(random));
         }
         step.arg("tiles") = std::move(tiles);

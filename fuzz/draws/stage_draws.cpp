@@ -37,10 +37,6 @@ std::vector<const OutlineStage*> readers_of(const Outline& outline, const Outlin
     return readers;
 }
 
-bool is_only_writer(const Outline& outline, const OutlineStage& stage) {
-    return std::ranges::count(outline.stages(), stage.writes, &OutlineStage::writes) == 1;
-}
-
 bool hosts_others(const Outline& outline, const OutlineStage& stage) {
     return std::ranges::count(outline.stages(), stage.name, &OutlineStage::at_stage) > 0;
 }

@@ -127,6 +127,9 @@ private:
         const bool reduces = kind_ != StageKind::Map;
         // `sum() e from s`, with no iterator, stays possible.
         if (reduces && domain_.reduce.empty() && random_.percent(75)) domain_.add_reduce(draft_.draw_extent(room()));
+        if (kind_ == StageKind::Fold && domain_.reduce.size() == 1 && room() >= 2 && random_.percent(40)) {
+            domain_.add_reduce(draft_.draw_extent(std::min<std::int64_t>(room(), 4)));
+        }
         if (domain_.spatial.size() < 3 && room() >= 2 && random_.percent(chance_to_widen())) {
             added_ = domain_.add_spatial(draft_.draw_extent(room()));
         }
