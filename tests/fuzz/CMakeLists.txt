@@ -1,0 +1,1 @@
+loopsmith_test(fuzz_tests loopsmith_fuzz)
