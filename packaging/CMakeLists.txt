@@ -25,7 +25,7 @@ set(CPACK_PACKAGE_DESCRIPTION
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # The openmp target compiles C at run time.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "clang-19, libomp-19-dev")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "clang-19, libomp-19-dev, lld-19")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "python3-venv")
 set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_SOURCE_DIR}/before_packing.cmake)
 include(CPack)
