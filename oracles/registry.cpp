@@ -57,8 +57,9 @@ Launch adapter_launch(const std::string& name) {
     std::optional<fs::path> worker = find_worker(file);
     if (!worker && name != family) worker = find_worker(family + "@any");
     if (!worker) {
-        throw UserError(
-            fmt::format("target {0} is not installed. In a checkout, `./run targets --target {0}` sets it up", name));
+        const std::string own = find_worker(family + "@any") ? fmt::format(". Or name your own: {}@PATH", family) : "";
+        throw UserError(fmt::format(
+            "target {0} is not installed. In a checkout, `./run targets --target {0}` sets it up{1}", name, own));
     }
     arguments.insert(arguments.begin(), *worker);
     return {arguments};
