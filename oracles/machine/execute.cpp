@@ -44,9 +44,9 @@ Cell least(const Linked* now) { return std::min(now->a->cell, now->b->cell); }
 Cell greatest(const Linked* now) { return std::max(now->a->cell, now->b->cell); }
 Cell first(const Linked* now) { return now->a->cell; }
 
-template <typename Relation>
-Cell related(const Linked* now) {
-    return Relation()(now->a->cell, now->b->cell);
+template <typename Operation>
+Cell plain(const Linked* now) {
+    return Operation()(now->a->cell, now->b->cell);
 }
 
 Cell quotient(const Linked* now) {
@@ -58,6 +58,8 @@ Cell remainder(const Linked* now) {
     const Cell rest = now->a->cell % now->b->cell;
     return rest < 0 ? rest + now->b->cell : rest;
 }
+
+Cell wrapped(const Linked* now) { return wrap(now->source->type, now->a->cell); }
 
 template <typename Operation>
 Cell rounded(const Linked* now) {
@@ -137,6 +139,28 @@ void computed(const Linked* now, State& state) {
 void divide(const Linked* now, State& state) {
     if (now->b->garbage != 0 || now->b->cell == 0) return stop_at_divisor(now, state);
     [[clang::musttail]] return computed(now, state);
+}
+
+template <auto Calculate>
+void divide_if_positive(const Linked* now, State& state) {
+    if (now->b->garbage != 0 || now->b->cell <= 0) [[clang::musttail]]
+        return divide(now, state);
+    *now->result = {Calculate(now), now->a->garbage};
+    GO_TO(now + 1);
+}
+
+// Shortcuts for what index arithmetic uses. `compute` knows every case.
+Perform other_for(const Instruction& instruction, Perform general) {
+    if (!is_integer(instruction.from) || !is_integer(instruction.type)) return general;
+    if (instruction.op == Op::Cast) return pure<wrapped, false>;
+    if (instruction.from == Scalar::U64) return general;
+    switch (instruction.op) {
+        case Op::Div: return divide_if_positive<quotient>;
+        case Op::Mod: return divide_if_positive<remainder>;
+        case Op::DivTrunc: return divide_if_positive<plain<std::divides<>>>;
+        case Op::ModTrunc: return divide_if_positive<plain<std::modulus<>>>;
+        default: return general;
+    }
 }
 
 // Memory
@@ -267,21 +291,21 @@ Perform perform_for(const Instruction& instruction) {
         case Mul: return integer_for<Mul>(instruction);
         case Min: return pure_for<least>(instruction);
         case Max: return pure_for<greatest>(instruction);
-        case Less: return pure_for<related<std::less<>>>(instruction);
-        case LessEqual: return pure_for<related<std::less_equal<>>>(instruction);
-        case Equal: return pure_for<related<std::equal_to<>>>(instruction);
-        case NotEqual: return pure_for<related<std::not_equal_to<>>>(instruction);
+        case Less: return pure_for<plain<std::less<>>>(instruction);
+        case LessEqual: return pure_for<plain<std::less_equal<>>>(instruction);
+        case Equal: return pure_for<plain<std::equal_to<>>>(instruction);
+        case NotEqual: return pure_for<plain<std::not_equal_to<>>>(instruction);
         case Quotient: return pure_for<quotient>(instruction);
         case Remainder: return pure_for<remainder>(instruction);
         case FloatAdd: return pure_for<rounded<std::plus<>>>(instruction);
         case FloatMul: return pure_for<rounded<std::multiplies<>>>(instruction);
-        case Both: return instruction.defined ? pure<related<std::logical_and<>>, true> : logic<0>;
+        case Both: return instruction.defined ? pure<plain<std::logical_and<>>, true> : logic<0>;
         case Either: return logic<1>;
         case Select: return select;
         case Offset: return pure_for<offset>(instruction);
         case Taint: return pure_for<first>(instruction);
-        case Compute: return computed;
-        case Divide: return divide;
+        case Compute: return other_for(instruction, computed);
+        case Divide: return other_for(instruction, divide);
         case LoadInput: return load_input;
         case Load: return load<false>;
         case LoadShared: return load<true>;

@@ -17,10 +17,80 @@ bool in_order(Scalar type, Cell low, Cell high) {
 
 }  // namespace
 
+#define GO_TO(next) [[clang::musttail]] return (next)->perform(next, slots, calculator)
+
+struct Calculator::Actions {
+    template <Op Which>
+    static void integer(const Action* now, Cell* slots, Calculator& calculator) {
+        const Cell a = slots[now->a];
+        const Cell b = slots[now->b];
+        Cell raw = 0;
+        const bool overflowed = Which == Op::Add   ? __builtin_add_overflow(a, b, &raw)
+                                : Which == Op::Sub ? __builtin_sub_overflow(a, b, &raw)
+                                                   : __builtin_mul_overflow(a, b, &raw);
+        slots[now->result] = raw;
+        if (overflowed || raw < now->domain.low || raw > now->domain.high) {
+            [[clang::musttail]] return does_not_fit(now, slots, calculator);
+        }
+        GO_TO(now + 1);
+    }
+
+    [[gnu::noinline]] static void does_not_fit(const Action* now, Cell* slots, Calculator& calculator) {
+        slots[now->result] = now->domain.wrap_or_throw(slots[now->result]);
+        GO_TO(now + 1);
+    }
+
+    static void other_integer(const Action* now, Cell* slots, Calculator& calculator) {
+        slots[now->result] = on_integers(now->op, now->domain, slots[now->a], slots[now->b]);
+        GO_TO(now + 1);
+    }
+
+    static void real(const Action* now, Cell* slots, Calculator& calculator) {
+        slots[now->result] = on_floats(now->op, now->domain.type, cell_float(slots[now->a]), cell_float(slots[now->b]),
+                                       calculator.exact);
+        GO_TO(now + 1);
+    }
+
+    static void cast(const Action* now, Cell* slots, Calculator& calculator) {
+        slots[now->result] = convert(now->domain, now->from, slots[now->a], calculator.exact);
+        GO_TO(now + 1);
+    }
+
+    // Tensor a, at the `rank` slots from indices_[b]. A `Rank` of 0 stands for any.
+    template <std::size_t Rank>
+    static void read(const Action* now, Cell* slots, Calculator& calculator) {
+        const std::int64_t at =
+            calculator.offset(now->a, calculator.indices_.data() + now->b, Rank > 0 ? Rank : now->rank, "reads");
+        slots[now->result] = calculator.views[now->a].cells[at];
+        GO_TO(now + 1);
+    }
+
+    static void copy(const Action* now, Cell* slots, Calculator& calculator) {
+        slots[now->result] = slots[now->a];
+        GO_TO(now + 1);
+    }
+
+    static void check_clamp(const Action* now, Cell* slots, Calculator& calculator) {
+        if (!in_order(now->from, slots[now->a], slots[now->b]))
+            throw Invalid{"clamps to a low bound above the high one"};
+        GO_TO(now + 1);
+    }
+
+    // Both pass over b actions.
+    static void skip(const Action* now, Cell* slots, Calculator& calculator) { GO_TO(now + 1 + now->b); }
+    template <bool When>
+    static void skip_if(const Action* now, Cell* slots, Calculator& calculator) {
+        if ((slots[now->a] != 0) == When) GO_TO(now + 1 + now->b);
+        GO_TO(now + 1);
+    }
+
+    static void end(const Action* /*now*/, Cell* /*slots*/, Calculator& /*calculator*/) {}
+};
+
 Calculator::Calculator(const Program& program) : views(program.tensors.size()), program_(program) {
     constexpr std::size_t usual_slots = 128;
     slots.reserve(usual_slots);
-    actions_.reserve(usual_slots / 4);
+    actions_.reserve(usual_slots / 2);
     indices_.reserve(usual_slots / 4);
     variables_.reserve(usual_slots / 16);
     positions_.reserve(program.tensors.size());
@@ -41,13 +111,18 @@ Slot Calculator::slot_of(std::string_view variable) {
 Formula Calculator::compile(const Expr& expr) {
     const auto begin = static_cast<std::uint32_t>(actions_.size());
     const Slot result = emit(expr);
-    return {begin, static_cast<std::uint32_t>(actions_.size()), result};
+    const auto end = static_cast<std::uint32_t>(actions_.size());
+    if (begin != end) actions_.push_back({Actions::end});
+    return {begin, end, result};
 }
 
 Slot Calculator::emit_operation(Op op, Scalar type, Slot a, Slot b) {
-    Kind kind = op == Op::Add ? Kind::Add : op == Op::Sub ? Kind::Sub : op == Op::Mul ? Kind::Mul : Kind::OtherInteger;
-    if (is_float(type)) kind = Kind::Float;
-    actions_.push_back({.kind = kind, .op = op, .result = new_slot(), .a = a, .b = b, .domain = Domain(type)});
+    const Perform perform = is_float(type)  ? Actions::real
+                            : op == Op::Add ? Actions::integer<Op::Add>
+                            : op == Op::Sub ? Actions::integer<Op::Sub>
+                            : op == Op::Mul ? Actions::integer<Op::Mul>
+                                            : Actions::other_integer;
+    actions_.push_back({.perform = perform, .op = op, .result = new_slot(), .a = a, .b = b, .domain = Domain(type)});
     return actions_.back().result;
 }
 
@@ -55,7 +130,8 @@ Slot Calculator::emit_read(const Expr& expr) {
     std::array<Slot, limits::iterators> index;  // only the first `rank` are used
     const std::size_t rank = expr->args.size();
     for (std::size_t axis = 0; axis < rank; ++axis) index.at(axis) = emit(expr[axis]);
-    actions_.push_back({.kind = Kind::Read,
+    constexpr std::array by_rank{Actions::read<0>, Actions::read<1>, Actions::read<2>, Actions::read<3>};
+    actions_.push_back({.perform = by_rank[rank < by_rank.size() ? rank : 0],
                         .rank = static_cast<std::uint8_t>(rank),
                         .result = new_slot(),
                         .a = position_of(expr->name),
@@ -65,11 +141,11 @@ Slot Calculator::emit_read(const Expr& expr) {
 }
 
 // Unless `skip` passes over it, and over `skip_more` further actions, copies the arm's value to `result`.
-void Calculator::emit_arm(Kind skip, Slot condition, const Expr& arm, Slot result, std::uint32_t skip_more) {
+void Calculator::emit_arm(Perform skip, Slot condition, const Expr& arm, Slot result, std::uint32_t skip_more) {
     const std::size_t at = actions_.size();
-    actions_.push_back({.kind = skip, .a = condition});
+    actions_.push_back({.perform = skip, .a = condition});
     const Slot value = emit(arm);
-    actions_.push_back({.kind = Kind::Copy, .result = result, .a = value});
+    actions_.push_back({.perform = Actions::copy, .result = result, .a = value});
     actions_[at].b = static_cast<Slot>(actions_.size() - at - 1) + skip_more;
 }
 
@@ -81,7 +157,7 @@ Slot Calculator::emit(const Expr& expr) {
     const Scalar type = expr[0]->type.scalar;
     switch (expr->op) {
         case Op::Cast:
-            actions_.push_back({.kind = Kind::Convert,
+            actions_.push_back({.perform = Actions::cast,
                                 .from = type,
                                 .result = new_slot(),
                                 .a = first,
@@ -90,21 +166,21 @@ Slot Calculator::emit(const Expr& expr) {
         case Op::And:
         case Op::Or: {
             const Slot result = new_slot();
-            actions_.push_back({.kind = Kind::Copy, .result = result, .a = first});
-            emit_arm(expr->op == Op::And ? Kind::SkipUnless : Kind::SkipIf, first, expr[1], result);
+            actions_.push_back({.perform = Actions::copy, .result = result, .a = first});
+            emit_arm(expr->op == Op::And ? Actions::skip_if<false> : Actions::skip_if<true>, first, expr[1], result);
             return result;
         }
         case Op::If: {
             const Slot result = new_slot();
-            emit_arm(Kind::SkipUnless, first, expr[1], result, 1);
-            emit_arm(Kind::Skip, first, expr[2], result);
+            emit_arm(Actions::skip_if<false>, first, expr[1], result, 1);
+            emit_arm(Actions::skip, first, expr[2], result);
             return result;
         }
         case Op::Clamp: {
             const Slot low = emit(expr[1]);
             const Slot high = emit(expr[2]);
             if (expr[1]->op != Op::Const || expr[2]->op != Op::Const || !in_order(type, slots[low], slots[high])) {
-                actions_.push_back({.kind = Kind::CheckOrder, .from = type, .a = low, .b = high});
+                actions_.push_back({.perform = Actions::check_clamp, .from = type, .a = low, .b = high});
             }
             return emit_operation(Op::Max, type, emit_operation(Op::Min, type, first, high), low);
         }
@@ -119,58 +195,17 @@ void Calculator::outside(std::uint32_t tensor, const Slot* index, std::size_t ra
                               fmt::join(at, ", "), fmt::join(std::span(views[tensor].shape, rank), ", "))};
 }
 
-std::int64_t Calculator::offset(std::uint32_t tensor, const Slot* index, std::size_t rank,
-                                std::string_view verb) const {
+[[gnu::always_inline]] std::int64_t Calculator::offset(std::uint32_t tensor, const Slot* index, std::size_t rank,
+                                                       std::string_view verb) const {
     const std::int64_t* shape = views[tensor].shape;
     std::int64_t offset = 0;
-#pragma nounroll
     for (std::size_t axis = 0; axis < rank; ++axis) {
         const Cell at = slots[index[axis]];
-        if (at < 0 || at >= shape[axis]) outside(tensor, index, rank, verb);
+        if (static_cast<std::uint64_t>(at) >= static_cast<std::uint64_t>(shape[axis]))
+            outside(tensor, index, rank, verb);
         offset = offset * shape[axis] + at;
     }
     return offset;
-}
-
-void Calculator::perform(const Formula& formula) {
-    Cell* const slot = slots.data();
-    const Action* const end = actions_.data() + formula.end;
-    for (const Action* action = actions_.data() + formula.begin; action < end; ++action) {
-        const Domain& domain = action->domain;
-        Cell& result = slot[action->result];
-        const Slot a = action->a;
-        const Slot b = action->b;
-        Cell raw = 0;
-        bool overflowed = false;
-        switch (action->kind) {
-            case Kind::Add:
-                overflowed = __builtin_add_overflow(slot[a], slot[b], &raw);
-                result = domain.fit(raw, overflowed);
-                break;
-            case Kind::Sub:
-                overflowed = __builtin_sub_overflow(slot[a], slot[b], &raw);
-                result = domain.fit(raw, overflowed);
-                break;
-            case Kind::Mul:
-                overflowed = __builtin_mul_overflow(slot[a], slot[b], &raw);
-                result = domain.fit(raw, overflowed);
-                break;
-            case Kind::OtherInteger: result = on_integers(action->op, domain, slot[a], slot[b]); break;
-            case Kind::Float:
-                result = on_floats(action->op, domain.type, cell_float(slot[a]), cell_float(slot[b]), exact);
-                break;
-            case Kind::Convert: result = convert(domain, action->from, slot[a], exact); break;
-            case Kind::Read: result = views[a].cells[offset(a, indices_.data() + b, action->rank, "reads")]; break;
-            case Kind::Copy: result = slot[a]; break;
-            case Kind::CheckOrder:
-                if (!in_order(action->from, slot[a], slot[b]))
-                    throw Invalid{"clamps to a low bound above the high one"};
-                break;
-            case Kind::Skip: action += b; break;
-            case Kind::SkipIf: action += slot[a] != 0 ? b : 0; break;
-            case Kind::SkipUnless: action += slot[a] == 0 ? b : 0; break;
-        }
-    }
 }
 
 }  // namespace loopsmith::reference

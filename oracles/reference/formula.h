@@ -38,7 +38,8 @@ public:
 
     // Throws Invalid.
     Cell value(const Formula& formula) {
-        if (formula.begin != formula.end) perform(formula);
+        if (formula.begin != formula.end)
+            actions_[formula.begin].perform(&actions_[formula.begin], slots.data(), *this);
         return slots[formula.result];
     }
     // The row-major offset of an element. Throws Invalid if it is outside the tensor.
@@ -50,38 +51,27 @@ public:
     bool exact = true;
 
 private:
-    enum class Kind : std::uint8_t {
-        Add,
-        Sub,
-        Mul,
-        OtherInteger,
-        Float,
-        Convert,
-        Read,  // tensor a, at the `rank` slots from indices_[b]
-        Copy,
-        CheckOrder,  // of a clamp's bounds
-        Skip,        // b actions
-        SkipIf,
-        SkipUnless,
-    };
+    struct Action;
+    // Does one action, then goes on to the next that applies.
+    using Perform = void (*)(const Action*, Cell* slots, Calculator&);
+    struct Actions;
 
     struct Action {
-        Kind kind;
+        Perform perform;
         Op op = Op::Const;
         Scalar from = Scalar::I32;
         std::uint8_t rank = 0;
         Slot result = 0;
         Slot a = 0;
         Slot b = 0;
-        Domain domain;  // of the operands; of the result for Convert
+        Domain domain;  // of the operands; of the result for a cast
     };
 
     Slot new_slot(Cell value = 0);
     Slot emit(const Expr& expr);
     Slot emit_operation(Op op, Scalar type, Slot a, Slot b);
     Slot emit_read(const Expr& expr);
-    void emit_arm(Kind skip, Slot condition, const Expr& arm, Slot result, std::uint32_t skip_more = 0);
-    void perform(const Formula& formula);
+    void emit_arm(Perform skip, Slot condition, const Expr& arm, Slot result, std::uint32_t skip_more = 0);
     [[noreturn]] void outside(std::uint32_t tensor, const Slot* index, std::size_t rank, std::string_view verb) const;
 
     const Program& program_;
