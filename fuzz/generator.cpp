@@ -17,8 +17,9 @@ std::vector<Option> draw_options(Random& random, const Capabilities& capabilitie
 }
 
 Case generate_case(Random& random, const Capabilities& capabilities, const Steering& steering) {
-    Case subject{generate_program(random, capabilities, draws_for(capabilities).policy.program),
-                 draw_options(random, capabilities)};
+    ProgramPolicy policy = draws_for(capabilities).policy.program;
+    if (!steering.subsets) policy.left_out = 0;
+    Case subject{generate_program(random, capabilities, policy), draw_options(random, capabilities)};
     Schedule(subject, random, capabilities, steering).draw_all();
     return subject;
 }

@@ -14,6 +14,8 @@ namespace loopsmith {
 struct Steering {
     // A step's weight, in percent of its usual one, by its name or by "split:TAIL". 0 leaves it out.
     std::map<std::string, int, std::less<>> step_percent;
+    // Whether each case does without a random subset of the kinds of stage, expression and step.
+    bool subsets = true;
 };
 
 // A program that is valid by construction, under a random schedule.

@@ -18,6 +18,19 @@ constexpr std::size_t most_cases = 20'000;
 constexpr std::int64_t largest_file = 16 << 10;
 constexpr std::string_view own_prefix = "loopsmith-";
 
+std::optional<Case> valid_case_in(const std::string& path) {
+    try {
+        Case subject = load_case(path);
+        if (!rejection(subject.program)) return subject;
+    } catch (const UserError&) {
+        // libFuzzer keeps inputs that are no cases, and another shard may have just pruned the file.
+        return std::nullopt;
+    }
+    return std::nullopt;
+}
+
+}  // namespace
+
 std::vector<std::uint64_t> coverage_of(const Case& subject) {
     const std::hash<std::string> hash;
     const auto pair = [](std::uint64_t first, std::uint64_t second) { return Random(first).next() ^ second; };
@@ -35,19 +48,6 @@ std::vector<std::uint64_t> coverage_of(const Case& subject) {
     }
     return marks;
 }
-
-std::optional<Case> valid_case_in(const std::string& path) {
-    try {
-        Case subject = load_case(path);
-        if (!rejection(subject.program)) return subject;
-    } catch (const UserError&) {
-        // libFuzzer keeps inputs that are no cases, and another shard may have just pruned the file.
-        return std::nullopt;
-    }
-    return std::nullopt;
-}
-
-}  // namespace
 
 Corpus::Corpus(std::string folder) : folder_(std::move(folder)) {
     make_folder(folder_);

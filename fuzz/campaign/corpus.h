@@ -13,6 +13,9 @@
 
 namespace loopsmith {
 
+// One number for each kind of step, each pair of them on one stage, and each of them with each feature.
+std::vector<std::uint64_t> coverage_of(const Case& subject);
+
 // A flat folder of cases, each of which applied a pair of steps, or a step to a feature, that no smaller one did.
 // It may be libFuzzer's folder too: any file that holds a valid case counts, and only our own are ever removed.
 class Corpus {

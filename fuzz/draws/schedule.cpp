@@ -69,7 +69,7 @@ Schedule::Schedule(Case& subject, Random& random, const Capabilities& capabiliti
     // What the user asked for more of is never left out. Asking for less takes effect in `add`.
     const auto this_case = [&](int weight, int percent) {
         if (percent > 100) return static_cast<int>(std::int64_t{weight} * std::min(percent, 100'000) / 100);
-        return percent <= 0 || random_.percent(policy_.left_out) ? 0 : weight;
+        return percent <= 0 || (steering.subsets && random_.percent(policy_.left_out)) ? 0 : weight;
     };
     for (const std::string& name : capabilities.steps) {
         const StepSpec* spec = find_step(name);
