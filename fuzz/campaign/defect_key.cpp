@@ -35,6 +35,11 @@ constexpr auto suspicions = std::to_array<Suspicion>({
     {"unroll", Part::Shapes},
     {"reverse", Part::Shapes},
     {"partition", Part::Shapes},
+    {"halide.partition:auto", Part::Shapes},
+    {"halide.partition:never", Part::Shapes},
+    {"halide.serial", Part::Shapes},
+    {"halide.rename", Part::Shapes},
+    {"halide.async", Part::Overlaps},
     {"parallel", Part::Overlaps},
     {"vectorize", Part::Overlaps},
     {"halide.bound", Part::OverComputes},
@@ -64,6 +69,7 @@ constexpr auto suspicions = std::to_array<Suspicion>({
     {"reverse_compute_at", Part::Rewrites},
     {"merge", Part::Rewrites},
     {"store_at", Part::Rewrites},
+    {"halide.hoist_storage", Part::Rewrites},
 });
 
 // Features that seldom survive a reduction unless the defect needs them, the most telling first.
@@ -132,7 +138,13 @@ bool symptom_names_defect(const Traits& traits) {
            (text.starts_with("died of") && text.contains(" in "));
 }
 
-bool pass_names_defect(std::string_view pass) { return pass.contains(", on "); }
+bool pass_names_defect(std::string_view pass) {
+    // These passes of Halide's know nothing of the schedule, so the steps that led to their input tell nothing.
+    constexpr auto blind =
+        std::to_array<std::string_view>({"destructuring tuple-valued realizations", "partitioning loops",
+                                         "loop trimming", "hoisting loop invariant if statements"});
+    return pass.contains(", on ") || has_item(blind, pass);
+}
 
 std::string defect_key(const Traits& traits, const std::vector<Step>& steps, std::string_view pass,
                        std::string_view compiler) {

@@ -31,6 +31,8 @@ std::string find_peer(Draw& draw, const OutlineStage& stage) {
     std::vector<std::string> peers;
     for (const OutlineStage& other : outline.stages()) {
         if (other.writes == stage.writes || alike_depth(stage, other) == 0) continue;
+        // A third member often needs one of the others, or is needed by it.
+        if (is_merged(draw, other) && draw.random().percent(70)) continue;
         const bool same_level = other.at_stage == stage.at_stage && other.at_loop == stage.at_loop;
         const bool can_move = other.at_stage.empty() && outline.consumers(other) == outline.consumers(stage);
         if ((same_level || can_move) && !needs(outline, stage, other) && !needs(outline, other, stage))

@@ -35,6 +35,7 @@ struct Interface {
     int origin = 0;                    // the first coordinate of every buffer
     // The cache outlives a run, and frees with Halide's own allocator, so no other can stand in for that.
     bool memoizes = false;
+    bool has_tasks = false;  // asynchronous ones
 };
 
 struct Lifted {

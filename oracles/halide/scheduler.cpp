@@ -108,9 +108,10 @@ Interface Scheduler::interface() const {
     std::vector<std::string> tensors;
     for (const OutputFunc& output : defined_.outputs)
         tensors.insert(tensors.end(), output.tensors.begin(), output.tensors.end());
-    const bool memoizes =
-        std::ranges::any_of(directives_, [](const Line& line) { return line.value.name == "memoize"; });
-    return {subject_.program, std::move(tensors), Style(subject_).origin, memoizes};
+    const auto calls = [&](std::string_view method) {
+        return std::ranges::any_of(directives_, [&](const Line& line) { return line.value.name == method; });
+    };
+    return {subject_.program, std::move(tensors), Style(subject_).origin, calls("memoize"), calls("async")};
 }
 
 void Scheduler::emit(Term value, std::string variable) {

@@ -38,7 +38,7 @@ std::string internal_error_signature(std::string_view message, const Case& subje
     const std::string words = signature_of(message, subject);
     const std::string place = words.substr(0, words.find(' '));
     if (!place.contains(':')) return words;
-    const bool shared = message.contains("Symbol not found") ||
+    const bool shared = message.contains("Symbol not found") || message.contains("Stuck in a loop") ||
                         std::ranges::any_of(shared_files, [&](const char* file) { return place.starts_with(file); });
     return shared ? place + " (many causes)" : place;
 }

@@ -138,6 +138,10 @@ TEST(HalideRefusals, AWaivedPaddingRuleShows) {
     EXPECT_EQ(open_target("halide@21", {.waived = {"pad.not-neutral"}})->check_one(subject).verdict, WrongValue);
 }
 
+TEST(HalideRefusals, MemoizingWhatReadsAnInputIsNoCrash) {
+    EXPECT_THAT(halide().check_one(blur("X.halide.memoize()")).refusals, ElementsAre(refusal(0, "halide.user-error")));
+}
+
 TEST(HalideRefusals, HugeUnrollingIsInconclusive) {
     const Outcome outcome = halide().check_one(blur("X.split(x, xo, xi, 5000)\nX.unroll(xi)"));
     EXPECT_EQ(outcome.verdict, Inconclusive);

@@ -16,6 +16,7 @@
 #include "oracles/halide/library/lifter.h"
 #include "oracles/halide/library/passes.h"
 #include "oracles/native/fault.h"
+#include "oracles/worker/process.h"
 
 namespace loopsmith::halide {
 namespace {
@@ -32,6 +33,8 @@ auto translating_errors(Action action) {
     try {
         return action();
     } catch (const H::InternalError& error) {
+        // This one is a deliberate refusal, with advice, in all but its type.
+        if (message_of(error).contains("cannot be scheduled compute_cached")) throw Rejected(message_of(error));
         const std::string place = place_of_last_error();
         throw Broke(place.empty() ? message_of(error) : "Internal error at " + place + ": " + message_of(error));
     } catch (const H::Error& error) {
@@ -105,6 +108,15 @@ H::Buffer<> wrap(const Buffer& buffer, void* data, int origin) {
     return wrapped;
 }
 
+// A pipeline never waits for a timer, so once all of its threads sleep there is no need to sit out the usual limit.
+bool deadlocks(FunctionRef<void()> work) {
+    const auto body = [&] {
+        work();
+        return std::string();
+    };
+    return run_forked(body, {.idle_seconds = 0.5}).ending == Ending::Stalled;
+}
+
 class LinkedSession : public Session {
 public:
     void run(const Line& line) override {
@@ -134,6 +146,14 @@ public:
             handlers.custom_malloc = [](H::JITUserContext*, std::size_t bytes) { return heap.allocate(bytes); };
             handlers.custom_free = [](H::JITUserContext*, void* address) { heap.release(address); };
         }
+        if (interface.has_tasks && deadlocks([&] { run_all(interface, runs); })) {
+            return {{.verdict = Verdict::Hang, .message = "the pipeline's threads all wait for each other"}};
+        }
+        return run_all(interface, runs);
+    }
+
+private:
+    std::vector<NativeResult> run_all(const Interface& interface, const std::vector<Run>& runs) {
         std::vector<NativeResult> results;
         for (const Run& run : runs) {
             NativeResult result;
@@ -153,7 +173,6 @@ public:
         return results;
     }
 
-private:
     H::Pipeline& pipeline() { return script_.variable<H::Pipeline>(pipeline_variable); }
     H::Target& target() { return script_.variable<H::Target>(target_variable); }
 
