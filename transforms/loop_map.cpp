@@ -1,6 +1,7 @@
 #include "transforms/loop_map.h"
 
 #include <algorithm>
+#include <bitset>
 
 #include "ir/arithmetic.h"
 
@@ -99,6 +100,20 @@ Geometry::Geometry(const LoopMap& map, Box region, const Scope& scope, const Jud
         }
         if (made && made->size > largest_expression)
             refuse("stage.too-large", "an extent has grown too large; use fewer steps");
+    }
+    guard_overruns();
+}
+
+// A split that divides still needs its guard if one of its halves is rounded up. With an unknown extent it has that
+// guard, and learning the extent must not make the schedule illegal.
+void Geometry::guard_overruns() {
+    std::bitset<most_axes> overruns;
+    for (std::size_t position = excess_.size(); position-- > 0;) {
+        const Relation& relation = map_->relations[position];
+        const bool from_below = overruns[relation.to] || (relation.kind == Split && overruns[relation.second]);
+        const bool has_guard = relation.kind == Split && (relation.tail == Tail::Guard || relation.tail == Tail::ShiftInwards);
+        if (has_guard && from_below) excess_[position] = true;
+        if (!has_guard && (from_below || (relation.tail == Tail::RoundUp && excess_[position]))) overruns.set(relation.from);
     }
 }
 

@@ -103,7 +103,8 @@ public:
     [[nodiscard]] Bounds bounds(const Scope& scope, int depth, bool all_pieces = false) const;
 
 private:
-    [[nodiscard]] Expr divisor(int axis) const;
+    void guard_overruns();
+[[nodiscard]] Expr divisor(int axis) const;
     [[nodiscard]] Expr tile_start(const Relation& split, const Expr& tile) const;
 
     const LoopMap* map_;

@@ -80,6 +80,11 @@ public:
         }
         Value result =
             fitted(std::ranges::all_of(args, &Value::is_finite) ? compute(expr, args) : wild, type, padded || unproven);
+        // A float that its integer type cannot hold gives garbage, which no `min` or `max` tames.
+        const bool truncates = expr->op == Op::Cast && is_float(expr[0]->type.scalar) && is_integer(type);
+        const bool is_undefined =
+            truncates && (padded || unproven) && (args[0].low < result.low - 1 || args[0].high > result.high + 1);
+        if (is_undefined || !std::ranges::all_of(args, &Value::is_finite)) result = wild;
         result.padded = padded;
         return result;
     }
@@ -99,6 +104,7 @@ private:
             result = {std::min(result.low, second.low), std::max(result.high, second.high),
                       result.padded || second.padded, result.is_accumulator && second.is_accumulator};
         }
+        if (!test.is_finite()) result = wild;
         result.padded = result.padded || test.padded;
         return result;
     }

@@ -172,11 +172,10 @@ Branch nest_of(const std::string& stage, BlockRef block) {
     const auto leaf = std::make_shared<Leaf>(stage, std::move(block));
     leaf->runs_init = leaf->block->init != nullptr;
     for (std::size_t iterator = 0; iterator < leaf->block->iterators.size(); ++iterator) {
-        const std::string name =
-            leaf->block->iterators[iterator].substr(0, leaf->block->iterators[iterator].find('\''));
-        leaf->map.roots.push_back(static_cast<int>(iterator));
-        leaf->map.axes.push_back(
-            {name, loop_variable(stage, leaf->block->iterators[iterator]), leaf->block->kinds[iterator]});
+        const std::string& full = leaf->block->iterators[iterator];
+        std::string name = full.substr(0, full.find('\''));
+        while (leaf->map.loop_named(name) >= 0) name += "'";
+        leaf->map.roots.push_back(leaf->map.add({name, loop_variable(stage, name), leaf->block->kinds[iterator]}));
     }
     Branch nest{.leaf = leaf};
     for (auto axis = leaf->map.axes.rbegin(); axis != leaf->map.axes.rend(); ++axis)

@@ -14,7 +14,9 @@ constexpr int most_cuts = 512;
 constexpr std::uint32_t largest_cut_bound = 48;
 
 bool does_nothing(const Body& body) {
-    return std::ranges::all_of(body, [](const Statement& each) { return std::holds_alternative<Allocate>(each); });
+    return std::ranges::all_of(body, [](const Statement& each) {
+        return std::holds_alternative<Allocate>(each) || std::holds_alternative<Let>(each);
+    });
 }
 
 class Lowerer {
@@ -67,13 +69,28 @@ private:
         if (high < unbounded && !fits(Scalar::I32, high)) throw LimitReached("a loop's extent would overflow i32");
     }
 
-    void lower_block(const BoundBlock& bound, const Scope& scope, Body& body) {
+    // A sliding window's start is a long expression, which each access would repeat.
+    Expr with_start_named(const Expr& binding, const std::string& stage, Scope& scope, Body& body) {
+        if (binding->depth < 4) return binding;
+        Linear form(binding);
+        const auto start =
+            std::ranges::find(form.terms, Op::If, [](const Linear::Term& term) { return term.atom->op; });
+        if (start == form.terms.end()) return binding;
+        const Expr name = variable(fmt::format("{}.start{}", stage, values_++));
+        body.emplace_back(Let{name->name, start->atom});
+        scope = scope.with(name, start->atom, start->atom);
+        start->atom = name;
+        return form.to_expr();
+    }
+
+    void lower_block(const BoundBlock& bound, Scope scope, Body& body) {
         const Block& block = *bound.block;
         const Stage& stage = block.body;
         judge_.spend(stage.body()->size);
         std::vector<Expr> bindings;
         bindings.reserve(bound.bindings.size());
-        for (const Expr& binding : bound.bindings) bindings.push_back(simplify(binding, scope));
+        for (const Expr& binding : bound.bindings)
+            bindings.push_back(with_start_named(simplify(binding, scope), stage.name, scope, body));
         const auto lowered = [&](const Expr& expr) {
             return simplify(buffers_.addressed(substitute_all(expr, block.iterators, bindings)), scope);
         };

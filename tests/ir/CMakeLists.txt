@@ -1,0 +1,1 @@
+loopsmith_test(ir_tests loopsmith_ir absl::strings)
