@@ -111,9 +111,18 @@ void Geometry::guard_overruns() {
     for (std::size_t position = excess_.size(); position-- > 0;) {
         const Relation& relation = map_->relations[position];
         const bool from_below = overruns[relation.to] || (relation.kind == Split && overruns[relation.second]);
-        const bool has_guard = relation.kind == Split && (relation.tail == Tail::Guard || relation.tail == Tail::ShiftInwards);
+        const bool has_guard =
+            relation.kind == Split && (relation.tail == Tail::Guard || relation.tail == Tail::ShiftInwards);
         if (has_guard && from_below) excess_[position] = true;
-        if (!has_guard && (from_below || (relation.tail == Tail::RoundUp && excess_[position]))) overruns.set(relation.from);
+        if (!has_guard && (from_below || (relation.tail == Tail::RoundUp && excess_[position])))
+            overruns.set(relation.from);
+    }
+}
+
+void Geometry::guard_every_split() {
+    for (std::size_t position = 0; position < excess_.size(); ++position) {
+        const Relation& relation = map_->relations[position];
+        if (relation.kind == Split && relation.tail == Tail::Guard) excess_[position] = true;
     }
 }
 
@@ -152,10 +161,14 @@ Geometry::Binding Geometry::bind(std::vector<Expr> values, std::vector<bool> ung
                 break;
             case Reverse:
                 values[from] = extents_[from] - (1 - judge_->planted("plant.reverse-off-by-one")) - values[to];
+                // The search for neutral values takes it that no iterator is negative, in the padding either.
+                if (unguarded[to]) values[from] = larger(values[from], number(0));
                 break;
             case Slice: values[from] = values[to] + offset; break;
             case Pad: values[from] = values[to];
         }
+        // Each fuse doubles a binding, unless it undoes a split.
+        if (kind == Split && values[from]->size > 24) values[from] = simplify(values[from], Scope());
         if (values[from]->size > largest_expression)
             refuse("stage.too-large", "a binding has grown too large; use fewer steps");
         // A shifted tile still needs its guard if the whole extent is shorter.

@@ -82,6 +82,9 @@ public:
     [[nodiscard]] bool over_computes(const Relation& relation) const;
     [[nodiscard]] bool over_computes() const;
 
+    // Makes `bind` guard each split with `tail=guard`, even one that divides.
+    void guard_every_split();
+
     struct Binding {
         std::vector<Expr> axes;
         std::vector<Expr> iterators;
@@ -104,7 +107,7 @@ public:
 
 private:
     void guard_overruns();
-[[nodiscard]] Expr divisor(int axis) const;
+    [[nodiscard]] Expr divisor(int axis) const;
     [[nodiscard]] Expr tile_start(const Relation& split, const Expr& tile) const;
 
     const LoopMap* map_;

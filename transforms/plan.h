@@ -80,6 +80,8 @@ struct Unit {
     [[nodiscard]] const Leaf& first_leaf() const;
     // Whether all of it writes the same tensors.
     [[nodiscard]] bool is_unmerged() const;
+    // Whether it is a copy that no step can name.
+    [[nodiscard]] bool is_unnamed() const { return first_leaf().stage.contains('.'); }
     bool operator==(const Unit&) const = default;
 };
 

@@ -79,7 +79,27 @@ private:
         Linear form;
         form.offset = written.offset;
         for (const auto& [each, factor] : written.terms) form.add(atom(each), factor);
+        while (rejoin(form)) {
+        }
         return form;
+    }
+
+    // x / c * c + x % c is x.
+    static bool rejoin(Linear& form) {
+        for (const Linear::Term& term : form.terms) {
+            if (term.atom->op != Op::Mod || as_integer(term.atom[1]) <= 0) continue;
+            const auto [remainder, factor] = term;
+            const auto quotient = std::ranges::find_if(form.terms, [&](const Linear::Term& other) {
+                return other.atom->op == Op::Div && other.atom->args == remainder->args &&
+                       other.factor == factor * remainder[1]->value;
+            });
+            if (quotient == form.terms.end()) continue;
+            form.terms.erase(quotient);
+            form.add(remainder, -factor);
+            form.add(remainder[0], factor);
+            return true;
+        }
+        return false;
     }
 
     Expr atom(const Expr& expr) {

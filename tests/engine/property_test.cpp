@@ -64,6 +64,12 @@ Case with_constant_sizes(Case subject) {
     return subject;
 }
 
+// The one exception, which docs/engine.md states: with constant sizes, inference may find a shorter loop.
+bool is_exact_split_of_inferred_loop(const Case& subject, const Outcome& outcome) {
+    return outcome.verdict == Verdict::Refused && outcome.refusals.front().rule == "split.not-divisible" &&
+           std::ranges::any_of(subject.steps, [](const Step& step) { return step.name() == "compute_at"; });
+}
+
 TEST(EngineProperty, PrintThenParseIsTheIdentity) {
     expect_of_all_cases(20, [](const Case& subject) { return parse_case(to_string(subject)) == subject; });
 }
@@ -98,7 +104,8 @@ TEST(EngineProperty, FixingSizesToValuesThatRanKeepsTheScheduleAccepted) {
         for (std::size_t column = 0; !subject.program.sizes.empty() && column < subject.program.columns(); ++column) {
             const Case one_run = with_one_column(accepted_part(subject), column);
             if (on_engine(one_run).verdict != Verdict::Pass) continue;
-            if (on_engine(with_constant_sizes(one_run)).verdict != Verdict::Pass) return false;
+            const Outcome fixed = on_engine(with_constant_sizes(one_run));
+            if (fixed.verdict != Verdict::Pass && !is_exact_split_of_inferred_loop(one_run, fixed)) return false;
         }
         return true;
     });

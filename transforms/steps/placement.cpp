@@ -17,15 +17,16 @@ int place(Editor& edit, Mark mark) {
 
 void compute_at(Editor& edit) {
     // The copies that `pad_einsum` and `pack` make have no name, so they go along with what they copy.
-std::vector<Unit*> moved{&edit.own.unit()};
-for (Unit& later : std::span(edit.plan.units).subspan(edit.plan.position(edit.own.unit()) + 1)) {
-if (!later.first_leaf().stage.contains('.')) continue;
-if (std::ranges::any_of(moved, [&](const Unit* source) { return later.reads_from(*source); })) moved.push_back(&later);
-}
-for (Unit* unit : moved) {
-unit->computed = Computed::AtConsumer;
-place(edit, {unit->id, false});
-}
+    std::vector<Unit*> moved{&edit.own.unit()};
+    for (Unit& later : std::span(edit.plan.units).subspan(edit.plan.position(edit.own.unit()) + 1)) {
+        if (!later.is_unnamed()) continue;
+        if (std::ranges::any_of(moved, [&](const Unit* source) { return later.reads_from(*source); }))
+            moved.push_back(&later);
+    }
+    for (Unit* unit : moved) {
+        unit->computed = Computed::AtConsumer;
+        place(edit, {unit->id, false});
+    }
 }
 
 void reverse_compute_at(Editor& edit) {

@@ -76,6 +76,7 @@ void reverse_compute_inline(Editor& edit) {
                                    [&](const Unit& unit) { return consumer.reads_from(unit); });
     if (last == edit.plan.units.rend()) refuse_form(edit, "reads no stage");
     Unit& producer = *last;
+    if (producer.is_unnamed()) refuse_form(edit, "reads a copy that pad_einsum or pack made");
     StagePath(edit.plan, producer.first_leaf().stage).require_one_block("reverse_compute_inline");
     const BlockRef source = producer.first_leaf().block;
 

@@ -17,8 +17,9 @@ LoopMap spatial_part(const Leaf& leaf) {
 class Factoring {
 public:
     Factoring(Editor& edit, std::size_t factored) : edit_(edit), factored_(factored) {
-        
-        const Geometry geometry(old_.map, old_.block->domain(), edit.judge.sizes, edit.judge);
+        Geometry geometry(old_.map, old_.block->domain(), edit.judge.sizes, edit.judge);
+        // A later step may round one of these loops up.
+        geometry.guard_every_split();
         std::vector<Expr> values(old_.map.axes.size());
         depths_.push_back(factored);
         for (std::size_t depth = 1; depth <= own_.loop_count(); ++depth) {
@@ -130,8 +131,8 @@ void rfactor(Editor& edit) {
         refuse("rfactor.not-reduction", "`{}` is not a loop over the terms of a reduction; name one that is", loop);
     }
     const Leaf& leaf = edit.own.leaf();
-const auto is_piece = [&](const Leaf& other) { return &other != &leaf && other.stage == leaf.stage; };
-if (leaf_count(edit.own.at(1)) > 1 || any_leaf(edit.own.unit().top, is_piece) || !leaf.runs_init || leaf.padding) {
+    const auto is_piece = [&](const Leaf& other) { return &other != &leaf && other.stage == leaf.stage; };
+    if (leaf_count(edit.own.at(1)) > 1 || any_leaf(edit.own.unit().top, is_piece) || !leaf.runs_init || leaf.padding) {
         refuse("stage.not-whole", "`{}` is padded, merged, in pieces or apart from its init; use rfactor earlier",
                edit.step.stage);
     }
