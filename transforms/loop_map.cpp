@@ -140,7 +140,7 @@ bool Geometry::over_computes() const {
 Expr Geometry::divisor(int axis) const { return simplify(larger(extents_[axis], number(1)), scope_); }
 
 Expr Geometry::tile_start(const Relation& split, const Expr& tile) const {
-    if (split.tail != Tail::ShiftInwards || !has_excess(split)) return tile * split.amount;
+    if (split.tail != Tail::ShiftInwards || !over_computes(split)) return tile * split.amount;
     const Expr last = extents_[split.from] - split.amount - judge_->planted("plant.shift-too-far");
     return smaller(tile * split.amount, larger(last, number(0)));
 }

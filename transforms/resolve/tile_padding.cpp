@@ -269,6 +269,7 @@ private:
         for (const Axis& axis : map_.axes) values.push_back(axis.is_loop ? axis.variable : Expr());
         Geometry::Binding binding = visit_.geometry.bind(std::move(values), tile_.unguarded);
         std::ranges::move(binding.guards, std::back_inserter(bound_.guards));
+        bound_.bindings = std::move(binding.iterators);
 
         const auto from_tile = [&](const Expr& operand) {
             const auto copy = std::ranges::find(tile_.operands, operand, &PaddedTile::Copy::read);
