@@ -17,6 +17,10 @@ using Jobs = std::span<const NativeJob* const>;
 // A race may need a few runs to show again.
 constexpr int repeats = 5;
 
+std::vector<Outcome> interrupted(Jobs jobs) {
+    return {jobs.size(), {.verdict = Verdict::Inconclusive, .detail = "interrupted"}};
+}
+
 // A fault in the toolchain itself must not pass for a finding.
 void require_working_toolchain(Optimization level) {
     const ProcessResult build = build_library(library_source({}), level);
@@ -58,6 +62,7 @@ std::vector<Outcome> run_library(std::string_view library, Jobs jobs, const Proc
     std::vector<Outcome> outcomes;
     bool one_by_one = false;
     while (outcomes.size() < jobs.size()) {
+        if (processes_interrupted()) return interrupted(jobs);
         const Jobs rest = jobs.subspan(outcomes.size());
         std::vector<Outcome> some = run_jobs(library, one_by_one ? rest.first(1) : rest, limits);
         // After a death, until the job that caused it is found.
@@ -76,7 +81,7 @@ std::vector<Outcome> run_library(std::string_view library, Jobs jobs, const Proc
 std::vector<Outcome> run_batch(Jobs jobs, Optimization level, const ProcessLimits& limits) {
     if (jobs.empty()) return {};
     const ProcessResult build = build_library(library_source(jobs), level);
-    if (processes_interrupted()) return {jobs.size(), {.verdict = Verdict::Inconclusive, .detail = "interrupted"}};
+    if (processes_interrupted()) return interrupted(jobs);
     if (build.succeeded()) return run_library(build.output, jobs, limits);
     if (jobs.size() == 1) return {build_failure(*jobs.front(), build, level)};
     std::vector<Outcome> outcomes = run_batch(jobs.first(jobs.size() / 2), level, limits);
