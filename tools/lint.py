@@ -14,7 +14,6 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "loopsmith"
 QUOTED_INCLUDE = re.compile(rb'^#include "([^"]+)"', re.MULTILINE)
-PRECOMPILED = re.compile(r" -Winvalid-pch( -Xclang \S+){4}")
 
 
 def passes(*command: str | Path) -> bool:
@@ -47,7 +46,10 @@ def compile_flags() -> dict[Path, list[str]]:
     """A source that is built for several releases is checked for the first, and each with its own includes alone."""
     flags: dict[Path, list[str]] = {}
     for entry in json.loads((ROOT / "build/compile_commands.json").read_text()):
-        words = shlex.split(PRECOMPILED.sub("", entry["command"]))
+        words = shlex.split(entry["command"])
+        if "-Winvalid-pch" in words:  # then come four pairs of `-Xclang WORD`, which name the precompiled header
+            start = words.index("-Winvalid-pch")
+            del words[start : start + 9]
         flags.setdefault(Path(entry["file"]).resolve(), words[1 : words.index("-o")])
     return flags
 
