@@ -116,7 +116,9 @@ void answer_trace(Context& context, Scheduler& scheduler, Reply& reply) {
     Module module(context);
     const auto take_snapshot = [&](const std::string& pass) {
         std::string obstacle;
-        reply.snapshots.push_back({pass, module.text(), try_lift(module, scheduler.subject().program, obstacle)});
+        Module liftable = module;
+        if (has_affine_loops(module)) liftable.apply({Action::Kind::Passes, "", "lower-affine"});
+        reply.snapshots.push_back({pass, module.text(), try_lift(liftable, scheduler.subject().program, obstacle)});
     };
     const auto pass_name = [&](const Action& action) {
         return fmt::format("{}, on {}", action.label, chief_hazard(module.tree()));

@@ -66,6 +66,12 @@ constexpr Hazard hazards[] = {
 
 std::string_view chief_hazard(const Tree& tree) {
     const std::vector<const Node*> nodes = nodes_in(tree.top);
+    // The passes on buffers look at loops and views, and little at what the ops compute.
+    if (std::ranges::count(tree.values, ValueType::Kind::Tensor,
+                           [](const ValueFacts& value) { return value.type.kind; }) == 0) {
+        return std::ranges::any_of(nodes, [](const Node* op) { return op->name.starts_with("vector."); }) ? "vectors"
+                                                                                                          : "buffers";
+    }
     for (const Hazard& hazard : hazards) {
         if (std::ranges::any_of(nodes, [&](const Node* node) { return hazard.is_in(tree, *node); })) return hazard.name;
     }

@@ -1,5 +1,8 @@
 #include "oracles/mlir/lowering.h"
 
+#include <algorithm>
+#include <array>
+
 namespace loopsmith::mlir_target {
 namespace {
 
@@ -54,10 +57,12 @@ void lower_to_loops(Scheduler& scheduler) {
         bufferize(scheduler);
     }
     run_pass(scheduler, "convert-linalg-to-loops");
-    const Module& module = scheduler.module();
-    for (const std::string_view op : {"affine.for", "affine.parallel", "affine.load", "affine.store", "affine.if"}) {
-        if (module.holds(op)) return run_pass(scheduler, "lower-affine");
-    }
+    if (has_affine_loops(scheduler.module())) run_pass(scheduler, "lower-affine");
+}
+
+bool has_affine_loops(const Module& module) {
+    return std::ranges::any_of(std::array{"affine.for", "affine.parallel", "affine.load", "affine.store", "affine.if"},
+                               [&](const char* op) { return module.holds(op); });
 }
 
 void lower_to_llvm(Scheduler& scheduler) {

@@ -8,6 +8,8 @@ namespace loopsmith::mlir_target {
 void bufferize(Scheduler& scheduler);
 // To the loops on buffers that are lifted.
 void lower_to_loops(Scheduler& scheduler);
+// The lifter reads these only after `lower-affine`.
+bool has_affine_loops(const Module& module);
 // From there to the LLVM dialect.
 void lower_to_llvm(Scheduler& scheduler);
 

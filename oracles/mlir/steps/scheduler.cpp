@@ -22,8 +22,8 @@ const std::map<std::string_view, std::string_view> families = {
     {"structured.split", "tiling"},
     {"structured.fuse", "tiling"},
     {"structured.fuse_into_containing_op", "tiling"},
-    {"structured.tile_reduction_using_for", "reduction tiling"},
-    {"structured.tile_reduction_using_forall", "reduction tiling"},
+    {"structured.tile_reduction_using_for", "tiling"},
+    {"structured.tile_reduction_using_forall", "tiling"},
     {"structured.vectorize", "vectorization"},
     {"structured.vectorize_children_and_apply_patterns", "vectorization"},
 };
