@@ -42,23 +42,20 @@ void add_plain(Draw& draw, std::string_view name) { draw.add(make_step(draw.stag
 // One of the pattern sets and passes that work on this level.
 void add_rewrite(Draw& draw, MlirLevel level) {
     Random& random = draw.random();
-    std::vector<Step> steps;
-    for (const MlirRewrite& patterns : mlir_pattern_sets()) {
-        if (patterns.level != level) continue;
-        Step& step =
-            steps.emplace_back(make_step(draw.stage().name, "mlir.apply_patterns", {std::string(patterns.name)}));
-        for (const MlirStrategy& strategy : mlir_strategies()) {
-            if (strategy.patterns == patterns.name && random.percent(45))
-                step.arg("strategy") = std::string(strategy.name);
+    std::vector<std::pair<const char*, const MlirRewrite*>> choices;
+    for (const auto& [name, table] : {std::pair("mlir.apply_patterns", mlir_pattern_sets()),
+                                      std::pair("mlir.apply_registered_pass", mlir_passes())}) {
+        for (const MlirRewrite& rewrite : table) {
+            if (rewrite.level == level) choices.emplace_back(name, &rewrite);
         }
     }
-    for (const MlirRewrite& pass : mlir_passes()) {
-        if (pass.level != level) continue;
-        Step& step =
-            steps.emplace_back(make_step(draw.stage().name, "mlir.apply_registered_pass", {std::string(pass.name)}));
-        if (pass.options.contains("{0}")) step.arg("size") = draw.factor(std::nullopt);
+    const auto [name, rewrite] = random.pick(choices);
+    Step step = make_step(draw.stage().name, name, {std::string(rewrite->name)});
+    if (rewrite->options.contains("{0}")) step.arg("size") = draw.factor(std::nullopt);
+    for (const MlirStrategy& strategy : mlir_strategies()) {
+        if (strategy.rewrite == rewrite->name && random.percent(45)) step.arg("strategy") = std::string(strategy.name);
     }
-    draw.add(random.pick(steps));
+    draw.add(std::move(step));
 }
 
 void canonicalize(Draw& draw) {
@@ -242,7 +239,10 @@ void draw_vector_sizes(Draw& draw, const StepSpec& spec) {
         sizes.push_back(std::max<std::int64_t>(extent, 1) +
                         (draw.random().percent(50) ? draw.random().between(1, 3) : 0));
     }
-    draw.add({stage.name, &spec, {sizes.empty() || draw.random().percent(20) ? Arg() : Arg(sizes)}});
+    Step step = make_step(stage.name, spec.name);
+    if (!sizes.empty() && draw.random().percent(80)) step.arg("sizes") = sizes;
+    if (stage.kind == StageKind::Sum && draw.random().percent(40)) step.arg("create_named_contraction") = "true";
+    draw.add(std::move(step));
 }
 
 void draw_on_tile_loop(Draw& draw, const StepSpec& spec) {
@@ -290,7 +290,7 @@ void finish_on_loops(Draw& draw) {
     draw.add(make_step(draw.stage().name, "mlir.apply_registered_pass", {conversion}));
     if (random.percent(35))
         draw.add(make_step(draw.stage().name, "mlir.apply_registered_pass", {"fold_memref_alias_ops"}));
-    add_rewrites(draw, level, 1, level == Loops ? 1 : 3);
+    add_rewrites(draw, level, 1, level == Loops ? 1 : 4);
     if (random.percent(40)) add_rewrites(draw, Tiles, 1, 2);
 }
 
@@ -301,7 +301,7 @@ void finish(Draw& draw) {
     const bool vectors = has_vectors(draw);
     if (random.percent(25)) canonicalize(draw);
     if (vectors && random.percent(55)) add_rewrites(draw, Vectors, 1, 4);
-    if (!random.percent(45)) return;
+    if (!random.percent(is_tiled(draw) || vectors ? 45 : 70)) return;
     add_plain(draw, "mlir.bufferize");
     if (!vectors && random.percent(15)) add_plain(draw, "mlir.promote");
     if (random.percent(40)) canonicalize(draw);
@@ -354,6 +354,8 @@ TargetDraws mlir_draws() {
                       .finish = finish};
     // Named ops, pads and packs have the most code of their own in MLIR.
     draws.policy.program.classic = 60;
+    draws.policy.program.forms.set(Form::Convolution, 16);
+    draws.policy.program.forms.set(Form::Pooling, 12);
     draws.policy.program.fold = 6;
     draws.policy.program.stages = {{1, 35}, {2, 38}, {3, 20}, {4, 6}, {5, 1}};
     SchedulePolicy& schedule = draws.policy.schedule;

@@ -62,12 +62,20 @@ constexpr MlirStrategy strategies[] = {
     {"shuffle_1d", "lower_transpose", "lowering_strategy = shuffle_1d", 2},
     {"vector_transfer", "split_transfer_full_partial", R"(split_transfer_strategy = "vector-transfer")", 1},
     {"full_unroll", "transfer_to_scf", "full_unroll = true", 1},
+    {"rank_reducing", "linalg_fold_unit_extent_dims", R"("use-rank-reducing-slices" = true)", 1},
+    {"peel_front", "scf_for_loop_peeling", R"("peel-front" = true)", 1},
+    {"no_min_max_bounds", "scf_parallel_loop_tiling", R"("no-min-max-bounds" = true)", 1},
+    {"maximal", "affine_loop_fusion", R"("maximal" = true)", 1},
+    {"separate", "affine_loop_tile", R"("separate" = true)", 1},
+    {"promote_single_iter", "affine_loop_normalize", R"("promote-single-iter" = true)", 1},
+    {"parallel_reductions", "affine_parallelize", R"("parallel-reductions" = true)", 1},
 };
 
 constexpr MlirRewrite passes[] = {
     {"canonicalize", Any},
     {"cse", Any},
     {"sccp", Any},
+    {"remove_dead_values", Tiles},
     {"linalg_fuse_elementwise_ops", Tensors},
     {"linalg_fold_unit_extent_dims", Tensors},
     {"linalg_fold_into_elementwise", Tensors},

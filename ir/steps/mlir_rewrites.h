@@ -29,10 +29,10 @@ struct MlirRewrite {
     std::string_view options;  // of a pass, with {0} for its size
 };
 
-// A way to lower that is not a pattern set's default.
+// A setting that is not the default of its pattern set or pass.
 struct MlirStrategy {
     std::string_view name;
-    std::string_view patterns;
+    std::string_view rewrite;
     std::string_view text;
     std::int64_t value;  // of the attribute that the text sets
 };

@@ -20,6 +20,7 @@ Words names_in(const auto& table, Words names = {}) {
 
 std::vector<StepSpec> mlir_steps() {
     using enum ParamKind;
+    const Param strategy{"strategy", Word, optional, Per::Any, names_in(mlir_strategies(), {"default"})};
     return {
         {"mlir.tile_using_forall",
          {per_iterator("sizes"), flag("num_threads")},
@@ -67,7 +68,7 @@ std::vector<StepSpec> mlir_steps() {
          {{"tensor", Tensor}, {"loops", Integer}},
          "Widens the pad that makes this operand until it does not depend on that many loops."},
         {"mlir.vectorize",
-         {{"sizes", Integers, optional, Per::Iterator}},
+         {{"sizes", Integers, optional, Per::Iterator}, flag("create_named_contraction")},
          "Vectorizes the op with masks for these sizes, which no extent may exceed. With none, the extents must be "
          "constant."},
         {"mlir.generalize", {}, "Rewrites a named op as a `linalg.generic`."},
@@ -88,7 +89,7 @@ std::vector<StepSpec> mlir_steps() {
          {{"v", Loop}},
          "Moves matching reads and writes of a loop-carried tensor out of the loop."},
         {"mlir.vectorize_children_and_apply_patterns",
-         {flag("vectorize_padding")},
+         {flag("vectorize_padding"), flag("flatten_1d_depthwise_conv"), flag("fold_type_extensions_into_contract")},
          "Vectorizes every op of constant shape in the program."},
         {"mlir.eliminate_empty_tensors",
          {},
@@ -105,11 +106,10 @@ std::vector<StepSpec> mlir_steps() {
          {{"factor", Integer}},
          "After `mlir.bufferize`, gives each buffer in a loop that many copies, which the iterations take in turn."},
         {"mlir.apply_patterns",
-         {{"name", Word, !optional, Per::Any, names_in(mlir_pattern_sets())},
-          {"strategy", Word, optional, Per::Any, names_in(mlir_strategies(), {"default"})}},
+         {{"name", Word, !optional, Per::Any, names_in(mlir_pattern_sets())}, strategy},
          "Applies a set of rewrite patterns to the whole program."},
         {"mlir.apply_registered_pass",
-         {{"name", Word, !optional, Per::Any, names_in(mlir_passes())}, {"size", Integer, optional}},
+         {{"name", Word, !optional, Per::Any, names_in(mlir_passes())}, {"size", Integer, optional}, strategy},
          "Runs a pass, named with `_` for `-`, on the whole program. `size` is for those that tile, pack or unroll."},
     };
 }
@@ -126,9 +126,9 @@ std::vector<OptionSpec> mlir_options() {
          "region."},
         {"mlir.multi_reduction", {"inner_parallel", "inner_reduction"}, "How `vector.multi_reduction` is lowered."},
         {"mlir.ops",
-         {"generic", "named", "channels"},
+         {"generic", "named", "channels", "channels_first"},
          "Every stage as a `linalg.generic`, or as a named op where one fits. With `channels`, a convolution "
-         "always has batch and channel dimensions."},
+         "always has batch and channel dimensions, and with `channels_first` it has those outermost."},
         {"mlir.shapes",
          {"static", "cast"},
          "Constant extents in the types, or hidden behind casts and constants until a canonicalization finds them."},

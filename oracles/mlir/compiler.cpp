@@ -127,6 +127,8 @@ void answer_trace(Context& context, Scheduler& scheduler, Reply& reply) {
     take_snapshot("schedule");
     for (const Action& action :
          std::span(script.actions).first(script.actions.size() - (ending == Verdict::Pass ? 0 : 1))) {
+        // Nothing lifts from here on, so a wrong result is blamed on the code generator.
+        if (ending == Verdict::Pass && action.label == pass_to_branches) return;
         const std::string pass = pass_name(action);
         module.apply(action);
         take_snapshot(pass);
@@ -149,7 +151,7 @@ void answer_check(Scheduler& scheduler, const Request& request, Reply& reply) {
         return;
     }
     lower_to_llvm(scheduler);
-    if (auto results = run_natively(scheduler.module(), request.runs)) {
+    if (auto results = run_natively(scheduler.module(), request.subject.program, request.runs)) {
         reply.results = std::move(*results);
     } else {
         reply.status = Verdict::Unsupported;

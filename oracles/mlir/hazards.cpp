@@ -44,20 +44,20 @@ constexpr Hazard hazards[] = {
     {"an empty tensor", [](const Tree& tree, const Node& op) { return has_extent(tree, op, 0); }},
     {"a gather", [](const Tree&, const Node& op) { return op.name == "vector.gather"; }},
     {"vectors", [](const Tree&, const Node& op) { return op.name.starts_with("vector."); }},
+    {"a division",
+     [](const Tree&, const Node& op) { return op.name.starts_with("arith.") && op.name.contains("div"); }},
     {"a pack", [](const Tree&, const Node& op) { return op.name == "linalg.pack" || op.name == "linalg.unpack"; }},
     {"tensor.pad", [](const Tree&, const Node& op) { return op.name == "tensor.pad"; }},
+    {"a window",
+     [](const Tree&, const Node& op) {
+         return has_index(op, [](const AffineTerm& term) { return !term.args.empty(); });
+     }},
+    {"linalg.index", [](const Tree&, const Node& op) { return op.name == "linalg.index"; }},
+    {"tensor.extract", [](const Tree&, const Node& op) { return op.name == "tensor.extract"; }},
     {"a constant index",
      [](const Tree&, const Node& op) {
          return has_index(op, [](const AffineTerm& term) { return term.kind == Kind::Constant; });
      }},
-    {"a window",
-     [](const Tree&, const Node& op) {
-         return has_index(op, [](const AffineTerm& term) { return term.kind != Kind::Input; });
-     }},
-    {"linalg.index", [](const Tree&, const Node& op) { return op.name == "linalg.index"; }},
-    {"tensor.extract", [](const Tree&, const Node& op) { return op.name == "tensor.extract"; }},
-    {"a division",
-     [](const Tree&, const Node& op) { return op.name.starts_with("arith.") && op.name.contains("div"); }},
     {"a named op", [](const Tree&, const Node& op) { return is_named_op(op); }},
     {"a dynamic shape", [](const Tree& tree, const Node& op) { return has_extent(tree, op, dynamic); }},
 };

@@ -68,7 +68,7 @@ bool has_affine_loops(const Module& module) {
 void lower_to_llvm(Scheduler& scheduler) {
     for (const std::string_view pass :
          {"scf-forall-to-for", "affine-expand-index-ops", "convert-vector-to-scf", "lower-affine",
-          "expand-strided-metadata", "lower-affine", "convert-scf-to-cf", "convert-vector-to-llvm", "arith-expand",
+          "expand-strided-metadata", "lower-affine", pass_to_branches, "convert-vector-to-llvm", "arith-expand",
           "convert-to-llvm", "reconcile-unrealized-casts"}) {
         run_pass(scheduler, pass);
     }

@@ -5,6 +5,8 @@
 // The passes after the schedule. Each throws StepRefused if MLIR gives up, and CaseEnded if the IR turns invalid.
 namespace loopsmith::mlir_target {
 
+inline constexpr const char* pass_to_branches = "convert-scf-to-cf";
+
 void bufferize(Scheduler& scheduler);
 // To the loops on buffers that are lifted.
 void lower_to_loops(Scheduler& scheduler);

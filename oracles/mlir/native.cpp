@@ -48,15 +48,38 @@ void add_descriptor(Integers& words, void* data, const Integers& shape) {
     words.insert(words.end(), strides.begin(), strides.end());
 }
 
-// Copies the returned memrefs, which are dense, to the outputs. One may lie in another's output.
-NativeResult take_results(std::span<const std::int64_t> words, const Run& run, std::span<void* const> outputs) {
+// The elements of a returned memref, as a caller that MLIR compiled would read them: a stride comes from the descriptor
+// only if the type leaves it open.
+std::vector<std::byte> elements_of(std::span<const std::int64_t> descriptor, const Buffer& output,
+                                   const Tensor& declared) {
+    const std::size_t rank = output.shape.size();
+    const std::int64_t width = bits(output.type) / 8;
+    std::vector<std::byte> bytes;
+    for (std::int64_t element = 0; element < std::ssize(output.cells); ++element) {
+        std::int64_t offset = 0;
+        std::int64_t dense = 1;
+        bool is_open = false;
+        for (std::size_t dimension = rank; dimension-- > 0;) {
+            offset += element / dense % output.shape[dimension] *
+                      (is_open ? descriptor[header_words + rank + dimension] : dense);
+            dense *= output.shape[dimension];
+            is_open = is_open || uses_any_variable(declared.shape[dimension]);
+        }
+        const std::byte* start = reinterpret_cast<const std::byte*>(descriptor[1]) + offset * width;
+        bytes.insert(bytes.end(), start, start + width);
+    }
+    return bytes;
+}
+
+// Copies the returned memrefs to the outputs. One may lie in another's output.
+NativeResult take_results(std::span<const std::int64_t> words, const Program& program, const Run& run,
+                          std::span<void* const> outputs) {
     std::vector<std::vector<std::byte>> contents;
     for (const Buffer& output : run.outputs) {
         if (!std::ranges::equal(words.subspan(header_words, output.shape.size()), output.shape)) {
             return {.verdict = Verdict::WrongValue, .message = "a result has the wrong shape"};
         }
-        const auto* data = reinterpret_cast<const std::byte*>(words[1]);
-        contents.emplace_back(data, data + output.cells.size() * bits(output.type) / 8);
+        contents.push_back(elements_of(words, output, *program.find_tensor(output.name)));
         words = words.subspan(header_words + 2 * output.shape.size());
     }
     for (std::size_t output = 0; output < outputs.size(); ++output) {
@@ -65,7 +88,7 @@ NativeResult take_results(std::span<const std::int64_t> words, const Run& run, s
     return {};
 }
 
-NativeResult run_once(const Jit& jit, const Run& run, Flush flush) {
+NativeResult run_once(const Jit& jit, const Program& program, const Run& run, Flush flush) {
     Heap heap{flush};
     current_heap = &heap;
     Integers words = run.sizes;
@@ -82,7 +105,7 @@ NativeResult run_once(const Jit& jit, const Run& run, Flush flush) {
             for (std::int64_t& word : words) arguments.push_back(&word);
             arguments.push_back(results.data());
             jit.call(arguments.data());
-            return take_results(results, run, outputs);
+            return take_results(results, program, run, outputs);
         });
     if (heap.bytes > most_bytes) throw LimitReached("the kernel allocates more than 1 GiB");
     if (result.verdict == Verdict::Pass && std::ranges::any_of(heap.guarded, &GuardedMemory::overrun)) {
@@ -93,12 +116,13 @@ NativeResult run_once(const Jit& jit, const Run& run, Flush flush) {
 
 }  // namespace
 
-std::optional<std::vector<NativeResult>> run_natively(const Module& module, const std::vector<Run>& runs) {
+std::optional<std::vector<NativeResult>> run_natively(const Module& module, const Program& program,
+                                                      const std::vector<Run>& runs) {
     const Jit jit(module, std::string(kernel_name), allocate);
     if (!jit.ok()) return std::nullopt;
     std::vector<NativeResult> results;
     for (const Run& run : runs)
-        results.push_back(run_once(jit, run, results.size() % 2 == 0 ? Flush::End : Flush::Start));
+        results.push_back(run_once(jit, program, run, results.size() % 2 == 0 ? Flush::End : Flush::Start));
     return results;
 }
 

@@ -37,6 +37,11 @@ const std::vector<Pattern>& product_patterns() {
         {"conv_2d_nhwc_hwcf", "nhwfHWC", {"n hH wW C", "H W C f", "n h w f"}, true},
         {"conv_2d_nchw_fchw", "nfhwCHW", {"n C hH wW", "f C H W", "n f h w"}, true},
         {"depthwise_conv_2d_nhwc_hwc", "nhwcHW", {"n hH wW c", "H W c", "n h w c"}, true},
+        {"depthwise_conv_2d_nchw_chw", "nhwcHW", {"n c hH wW", "c H W", "n c h w"}, true},
+        {"conv_2d_nhwc_fhwc", "nhwfHWC", {"n hH wW C", "f H W C", "n h w f"}, true},
+        {"batch_matvec", "biK", {"b i K", "b K", "b i"}},
+        {"batch_reduce_matmul", "BijK", {"B i K", "B K j", "i j"}},
+        {"mmt4d", "ijKxyL", {"i K x L", "j K y L", "i j x y"}},
     };
     return patterns;
 }
@@ -46,6 +51,8 @@ const std::vector<Pattern>& pooling_patterns() {
     static const std::vector<Pattern> patterns = {
         {"pooling_nwc_", "nwcW", {"n wW c", "W", "n w c"}, true},
         {"pooling_nhwc_", "nhwcHW", {"n hH wW c", "H W", "n h w c"}, true},
+        {"pooling_ncw_", "ncwW", {"n c wW", "W", "n c w"}, true},
+        {"pooling_nchw_", "nchwHW", {"n c hH wW", "H W", "n c h w"}, true},
     };
     return patterns;
 }
@@ -219,14 +226,19 @@ private:
                                      fmt::join(listed, ", "), op_.tag));
     }
 
+    [[nodiscard]] bool is_wanted(const Pattern& pattern) const {
+        const std::string_view style = function_.subject().option("mlir.ops");
+        if (style == "named" || !pattern.iterators.contains('W')) return true;
+        return pattern.has_strides && (style == "channels" || pattern.name.contains("_nc"));
+    }
+
     std::optional<TensorValue> product() {
         const Expr& body = stage_.body();
         if (stage_.kind != StageKind::Sum || body->op != Op::Mul || !is_input(body[0], 0) || !is_input(body[1], 1)) {
             return std::nullopt;
         }
-        const bool wants_channels = function_.subject().option("mlir.ops") == "channels";
         for (const Pattern& pattern : product_patterns()) {
-            if (wants_channels && pattern.name.starts_with("conv") && !pattern.has_strides) continue;
+            if (!is_wanted(pattern)) continue;
             for (int order = 0; order < 2; ++order) {
                 if (const auto match = match_pattern(pattern, op_)) return matched(pattern, *match, pattern.name);
                 std::swap(op_.inputs[0], op_.inputs[1]);
@@ -253,6 +265,8 @@ private:
         const std::string word = is_sum ? "sum" : std::string(to_string(stage_.kind).substr(0, 3));
         const std::string_view sign = !is_sum && is_unsigned(type_) ? "_unsigned" : "";
         for (const Pattern& pattern : pooling_patterns()) {
+            // With its channels first, a pooling is only a sum or a signed maximum.
+            if (!is_wanted(pattern) || (pattern.name.contains("_nc") && (word == "min" || !sign.empty()))) continue;
             if (const auto match = match_pattern(pattern, op_)) {
                 return matched(pattern, *match, fmt::format("{}{}{}", pattern.name, word, sign));
             }

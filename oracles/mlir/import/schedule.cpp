@@ -293,7 +293,9 @@ private:
         } else if (name == "bufferization.one_shot_bufferize") {
             wants_buffers_ = true;
         } else if (name == "structured.vectorize_children_and_apply_patterns") {
-            add(node, make_step(last_stage(), step, {flag(node, "vectorize_padding")}));
+            add(node, make_step(last_stage(), step,
+                                {flag(node, "vectorize_padding"), flag(node, "flatten_1d_depthwise_conv"),
+                                 flag(node, "fold_type_extensions_into_contract")}));
         } else if (name == "memref.multibuffer") {
             add(node, make_step(last_stage(), step, {node.integer("factor")}));
         } else if (name == "structured.eliminate_empty_tensors" || name == "structured.insert_slice_to_copy" ||
@@ -321,7 +323,7 @@ private:
             Step step = make_step(last_stage(), "mlir.apply_patterns", {std::string(last_word(patterns.name))});
             for (const MlirStrategy& strategy : mlir_strategies()) {
                 const std::string_view attribute = strategy.text.substr(0, strategy.text.find(' '));
-                if (strategy.patterns == step.word("name") && patterns.integer(attribute, -1) == strategy.value)
+                if (strategy.rewrite == step.word("name") && patterns.integer(attribute, -1) == strategy.value)
                     step.arg("strategy") = std::string(strategy.name);
             }
             add(patterns, std::move(step));
@@ -682,7 +684,8 @@ private:
         if (op->kind == Kind::Operand) return add(node, make_step(op->stage, "mlir.vectorize_operand", {op->name}));
         const Integers sizes = constants(node, "static_vector_sizes");
         const OutlineLoop* outermost = nullptr;
-        bool is_plain = sizes.size() == op->axes.size() && !sizes.empty();
+        bool is_plain =
+            sizes.size() == op->axes.size() && !sizes.empty() && node.find("create_named_contraction") == nullptr;
         for (std::int64_t axis = 0; axis < std::ssize(sizes); ++axis) {
             const OutlineLoop& loop = inner_loop(node, op, axis);
             if (outermost == nullptr || &loop < outermost) outermost = &loop;
@@ -693,7 +696,8 @@ private:
             add(node, make_step(op->stage, "vectorize", {outermost->name}));
         } else {
             const Arg listed = sizes.empty() ? Arg() : Arg(per_iterator(node, op, "static_vector_sizes"));
-            add(node, make_step(stage_of(node, op).name, "mlir.vectorize", {listed}));
+            add(node,
+                make_step(stage_of(node, op).name, "mlir.vectorize", {listed, flag(node, "create_named_contraction")}));
         }
         std::erase(source_.entities, op);
     }

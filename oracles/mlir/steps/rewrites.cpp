@@ -22,6 +22,15 @@ void check_lanes_within(const Integers& sizes, std::int64_t most) {
     }
 }
 
+// ", NAME" for each flag that the step sets.
+std::string flags_text(const Step& step) {
+    std::string text;
+    for (const Param& param : step.spec->params) {
+        if (param.kind == ParamKind::Word && is_set(step, param.name)) text.append(", ").append(param.name);
+    }
+    return text;
+}
+
 void apply_vectorize(Scheduler& scheduler, const Step& step) {
     StageModel& model = scheduler.stage(step.stage);
     scheduler.refresh(model);
@@ -56,7 +65,7 @@ void apply_vectorize_with_sizes(Scheduler& scheduler, const Step& step) {
                           "vectorize.below-extent", "a vector size must not be below its iterator's extent");
     }
     check_lanes_within(lanes, model.is_tiled ? most_tile_lanes : most_lanes);
-    vectorize(scheduler, model.tag, sizes);
+    vectorize(scheduler, model.tag, sizes, flags_text(step));
 }
 
 // For a transform whose last result is the op that stands for the stage. It keeps the iterators only if MLIR says so.
@@ -107,7 +116,7 @@ void apply_vectorize_children(Scheduler& scheduler, const Step& step) {
             if (!has_item(op.extents, dynamic)) check_lanes(op.extents);
         }
         ops.call(fmt::format("structured.vectorize_children_and_apply_patterns {} {{vectorize_nd_extract{}}}", function,
-                             is_set(step, "vectorize_padding") ? ", vectorize_padding" : ""),
+                             flags_text(step)),
                  1);
     });
 }
@@ -169,13 +178,19 @@ std::string pattern_op(const Context& context, const std::string& name) {
     refuse_no_form("this release of MLIR has no such patterns");
 }
 
+// Empty for the default.
+std::string_view strategy_text(const Step& step) {
+    const auto strategies = mlir_strategies();
+    const MlirStrategy* strategy = find_named(strategies, step.word("strategy"));
+    if (strategy == nullptr) return "";
+    if (strategy->rewrite != step.word("name"))
+        refuse_no_form(fmt::format("the strategy is for {}", strategy->rewrite));
+    return strategy->text;
+}
+
 void apply_patterns(Scheduler& scheduler, const Step& step) {
     std::string op = pattern_op(scheduler.module().context(), step.word("name"));
-    const auto strategies = mlir_strategies();
-    if (const MlirStrategy* strategy = find_named(strategies, step.word("strategy"))) {
-        if (strategy->patterns != step.word("name")) refuse_no_form("the strategy is for other patterns");
-        op.append(" ").append(strategy->text);
-    }
+    op.append(" ").append(strategy_text(step));
     on_function(scheduler, [&](TransformOps& ops, const std::string& function) {
         ops.label_as(step.word("name") == "canonicalization" ? "canonicalize" : step.word("name"));
         ops.effect(fmt::format("apply_patterns to {} {{ {} }}", function, op));
@@ -183,11 +198,13 @@ void apply_patterns(Scheduler& scheduler, const Step& step) {
 }
 
 std::string pass_options(Scheduler& scheduler, const MlirRewrite& pass, const Step& step) {
-    if (pass.options.empty()) return "";
     const std::int64_t size = step.has("size") ? step.integer("size") : 2;
     scheduler.require(size > 0 && fits(Scalar::I8, size), "tile.bad-size", "the size must lie between 1 and 127");
     if (pass.name == "affine_loop_unroll") scheduler.multiply_code(size);
-    return " with options = {" + fmt::format(fmt::runtime(pass.options), size) + "}";
+    std::vector<std::string> options = {fmt::format(fmt::runtime(pass.options), size),
+                                        std::string(strategy_text(step))};
+    std::erase(options, "");
+    return options.empty() ? "" : fmt::format(" with options = {{{}}}", fmt::join(options, ", "));
 }
 
 // The affine passes take two memrefs to be two buffers.
@@ -220,10 +237,10 @@ void apply_registered_pass(Scheduler& scheduler, const Step& step) {
 
 void check_lanes(const Integers& sizes) { check_lanes_within(sizes, most_lanes); }
 
-void vectorize(Scheduler& scheduler, const std::string& tag, const Integers& sizes) {
+void vectorize(Scheduler& scheduler, const std::string& tag, const Integers& sizes, std::string_view flags) {
     TransformOps ops = scheduler.ops();
     const std::string listed = sizes.empty() ? "" : fmt::format(" vector_sizes [{}]", fmt::join(sizes, ", "));
-    ops.effect(fmt::format("structured.vectorize {}{} {{vectorize_nd_extract}}", ops.match(tag), listed));
+    ops.effect(fmt::format("structured.vectorize {}{} {{vectorize_nd_extract{}}}", ops.match(tag), listed, flags));
     scheduler.run(ops);
 }
 

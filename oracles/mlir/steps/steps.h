@@ -51,6 +51,6 @@ std::string fuse_into(Scheduler& scheduler, std::string tag, const std::string& 
 // Refuses a vector that is too large to compile in reasonable time.
 void check_lanes(const Integers& sizes);
 // Vectorizes the ops with this tag, masked if there are sizes.
-void vectorize(Scheduler& scheduler, const std::string& tag, const Integers& sizes);
+void vectorize(Scheduler& scheduler, const std::string& tag, const Integers& sizes, std::string_view flags = "");
 
 }  // namespace loopsmith::mlir_target
