@@ -18,6 +18,7 @@ constexpr double longest_reduction_seconds = 120;
 constexpr int confirmation_attempts = 3;
 // The search for a plainer case goes on for as long as the target's speed allows.
 constexpr int fewest_neighbours = 48;
+constexpr int fewest_native_neighbours = 12;
 constexpr int most_neighbours = 4000;
 constexpr double neighbour_seconds = 0.6;
 // Those that fail, but in another pass or not when they are reduced, each cost a reduction.
@@ -37,10 +38,11 @@ Outcome try_probe(Target& target, const Case& subject, const Outcome& original) 
     }
 }
 
+bool only_shows_natively(const Outcome& failure) { return failure.native && !failure.shows_natively; }
+
 // A target picks the cases that run natively for itself, and only a probe is sure to ask in the same way again.
 Outcome check_again(Target& target, const Case& subject, const Outcome& original) {
-    const bool native_only = original.native && !original.shows_natively;
-    return native_only ? target.probe(subject, original) : target.check_one(subject);
+    return only_shows_natively(original) ? target.probe(subject, original) : target.check_one(subject);
 }
 
 std::vector<Step> steps_where(std::vector<Step> steps, const Tags& kinds, bool among_them) {
@@ -168,10 +170,11 @@ std::optional<Failure> Examiner::plainer_failure(const Failure& reduced, const F
     if (key_is_final || traits.verdict == Verdict::Hang) return std::nullopt;
     Neighbours neighbours(reduced.subject, target_.info().capabilities);
     const Stopwatch watch;
+    const int fewest = only_shows_natively(reduced.outcome) ? fewest_native_neighbours : fewest_neighbours;
     int misleading = 0;
     for (int tried = 0; tried < most_neighbours && misleading < most_misleading_neighbours; ++tried) {
         std::optional<Case> neighbour = neighbours.next();
-        if (!neighbour || (tried >= fewest_neighbours && watch.seconds() > neighbour_seconds)) break;
+        if (!neighbour || (tried >= fewest && watch.seconds() > neighbour_seconds)) break;
         const Outcome outcome = probe(*neighbour, reduced.outcome);
         const bool similar =
             is_silent(traits.verdict) ? is_silent(outcome.verdict) : same_failure(outcome, reduced.outcome);

@@ -62,6 +62,7 @@ void Folder::write_files(const std::string& folder, const Finding& finding) cons
     if (!example.original.empty()) write_atomically(folder + "/original.case", example.original);
     if (!example.reproducer.empty())
         write_atomically(folder + "/" + reproducer_name(finding.build), example.reproducer);
+    if (finding.variants.empty()) remove_path(folder + "/variants");
     for (std::size_t index = 0; index < finding.variants.size(); ++index) {
         write_atomically(fmt::format("{}/variants/{}.case", folder, index + 1), finding.variants[index]);
     }

@@ -18,6 +18,8 @@ constexpr std::size_t most_doubtful = 100;
 constexpr std::size_t most_leads = 20'000;
 // However many wait, there is room for this many of each symptom.
 constexpr std::ptrdiff_t fewest_per_symptom = 4;
+// A few silent symptoms hide many defects, the worst ones, so each is examined this often for every crash.
+constexpr int silent_turns = 3;
 
 std::string symptom_of(const Traits& traits) {
     return fmt::format("{} {}", to_string(traits.verdict), traits.signature);
@@ -76,6 +78,11 @@ void Triage::resume(const std::vector<Finding>& earlier, double seconds, const T
         if (!finding.fixed) finding.build = build_;
         reduce_similar_known(finding, tools);
         if (tools.should_stop()) throw Examiner::Interrupted();
+        // A variant that outlives the fix was another defect all along.
+        for (const std::string& text :
+             finding.fixed ? std::exchange(finding.variants, {}) : std::vector<std::string>()) {
+            std::ignore = folder_.save_pending(build_, text);
+        }
         save(*buckets_.add(std::move(finding)).bucket);
     }
     for (const std::string& file : folder_.pending(build_)) {
@@ -154,7 +161,9 @@ std::optional<Suspect> Triage::take() {
     if (!unexplained_.empty()) {
         // Symptoms take turns, so that a common one cannot keep a rare one waiting.
         const auto next = std::ranges::min_element(unexplained_, {}, [&](const Suspect& suspect) {
-            return std::tuple(suspect.shared, taken_[symptom_of(suspect.traits)], suspect.traits.steps.size());
+            const bool silent = is_silent(suspect.traits.verdict);
+            const int turns = taken_[symptom_of(suspect.traits)] / (silent ? silent_turns : 1);
+            return std::tuple(suspect.shared, turns, !silent, suspect.traits.steps.size());
         });
         ++taken_[symptom_of(next->traits)];
         taken = std::move(*next);

@@ -174,6 +174,26 @@ TEST_F(Campaigns, AResumedCampaignKeepsOpenFindingsAndDropsFixedOnes) {
     EXPECT_EQ(ids_of(run(bad_vectorize)), ids_of(first));
 }
 
+TEST_F(Campaigns, AVariantThatOutlivesTheFixIsStillReported) {
+    const auto on_producer = [](const Case& subject) {
+        return has_step(subject, "compute_at") && has_step(subject, "reverse");
+    };
+    const Script rare = [&](const Case& subject) {
+        return Outcome{.verdict = on_producer(subject) ? Verdict::Race : Verdict::Pass};
+    };
+    const Script both = [&](const Case& subject) {
+        if (on_producer(subject)) return rare(subject);
+        return Outcome{.verdict = has_step(subject, "compute_at") ? Verdict::WrongValue : Verdict::Pass};
+    };
+    const Record first = run(both);
+    ASSERT_EQ(first.findings.size(), 1);
+    EXPECT_THAT(first.findings.front().variants, Contains(HasSubstr("reverse")));
+
+    settings.runs = 1;
+    settings.source.skip = {"compute_at"};
+    EXPECT_THAT(steps_of(run(rare)), ElementsAre("compute_at reverse new"));
+}
+
 TEST_F(Campaigns, AFailureThatWasNotReducedInTimeIsReportedAndResumed) {
     std::atomic<int> failures = 0;
     hooks.interrupted = [&] { return failures >= 2; };

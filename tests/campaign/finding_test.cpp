@@ -1,3 +1,4 @@
+#include "fuzz/campaign/defect_key.h"
 #include "fuzz/campaign/diagnose.h"
 #include "fuzz/campaign/quota.h"
 #include "reports/campaign_junit.h"
@@ -97,6 +98,35 @@ TEST(Examiner, FindsASecondDefectBehindAKnownOne) {
     ASSERT_TRUE(rest);
     EXPECT_EQ(rest->outcome.verdict, Verdict::WrongValue);
     EXPECT_FALSE(examiner.without(*rest, {"unroll"}));
+}
+
+TEST(Examiner, AStepThatOnlyMovesTheSymptomGivesWayAndIsKeptAsAVariant) {
+    ScriptedTarget target("toy", [](const Case& subject) {
+        if (!has_step(subject, "unroll")) return Outcome();
+        return Outcome{.verdict = has_step(subject, "parallel") ? Verdict::Race : Verdict::WrongValue};
+    });
+    const Failure failure{three_steps(), target.check_one(three_steps())};
+    Examiner examiner(target, build_of(target.info(), {}), [] { return false; });
+    const Finding finding = examiner.diagnose(failure, examiner.isolate(failure));
+    EXPECT_EQ(finding.key, "silent: unroll");
+    EXPECT_THAT(finding.aliases, ElementsAre("silent: parallel"));
+    EXPECT_THAT(finding.variants, ElementsAre(AllOf(HasSubstr("parallel"), HasSubstr("race"))));
+}
+
+std::string key_of(const std::string& read, const std::string& steps, std::string_view pass = "") {
+    const Case subject =
+        parse_case("temp P: i32[4]\noutput Q: i32[4]\nP[i] = 1\nQ[i] = " + read + "\nschedule:\n" + steps);
+    return defect_key(traits_of(subject, {.verdict = Verdict::WrongValue}), subject.steps, pass, "toy");
+}
+
+TEST(DefectKey, NamesTheChiefStepATellingFeatureAndThePass) {
+    const std::string placed = "  P.compute_at(Q, i)\n";
+    EXPECT_EQ(key_of("P[i]", placed), "silent: compute_at");
+    EXPECT_EQ(key_of("P[i] + i", "  P.split(i, io, ii, 2)\n" + placed), "silent: compute_at");
+    EXPECT_EQ(key_of("P[3 - i / 2]", placed), "silent: compute_at [divided index]");
+    EXPECT_EQ(key_of("P[i]", placed + "  P.cache_write(W)\n"), "silent: compute_at, then cache_write");
+    EXPECT_EQ(key_of("P[i]", placed + "  P.store_at(root)\n  Q.parallel(i)\n", "bounds to sliding"),
+              "silent: store_at, concurrent in sliding");
 }
 
 TEST(Quota, NeverAllowsMoreThanAQuarterOfTheWhole) {

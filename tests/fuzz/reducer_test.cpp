@@ -94,6 +94,19 @@ TEST(Reducer, FreesAStepOfEveryStepThatMadeItsLoop) {
     }
 }
 
+TEST(Reducer, StatesACopyInTheProgramIfAnotherStepOnlyNeedsAProducer) {
+    for (const std::string steps : {"S.cache_read(A, N)\n N.compute_at(S, i)", "S.cache_write(N)\n S.compute_at(N, i0)",
+                                    "S.rfactor(k, N)\n N.compute_at(S, i)"}) {
+        const Case failing =
+            parse_case("input A: i32[4, 3]\noutput S: i32[4]\nS[i] = sum(k < 3) A[i, k]\nschedule:\n " + steps);
+        const Case reduced = reduce_case(failing, {has_step([](const Outline& outline, const Step& step) {
+                                             return step.name() == "compute_at" &&
+                                                    !outline.consumers(*outline.find_stage(step.stage)).empty();
+                                         })});
+        EXPECT_EQ(reduced.steps.size(), 1) << to_string(reduced);
+    }
+}
+
 constexpr std::string_view large = R"(
     input A: i32[1024, 1024]
     input B: i32[1024, 1024]
