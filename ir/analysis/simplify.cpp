@@ -105,8 +105,9 @@ private:
     Expr atom(const Expr& expr) {
         switch (expr->op) {
             case Op::Var: {
-                const Range range = scope_.range_of(expr);
-                return range.low == range.high ? number(range.low) : expr;
+                // A variable that may have no value at all stays, since its bounds say when that is.
+                const Scope::Variable* known = scope_.find(expr);
+                return known != nullptr && as_integer(known->low) && known->low == known->high ? known->low : expr;
             }
             case Op::Mul: return index(expr[0]) * index(expr[1]);
             case Op::Div:

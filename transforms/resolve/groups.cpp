@@ -38,7 +38,8 @@ std::vector<std::size_t> roots_of(const Plan& plan) {
 }  // namespace
 
 std::vector<Group> groups_of(const Plan& plan, Judge& judge) {
-    judge.spend(plan.units.size());
+    // This stands for the copy of the plan too.
+    judge.spend(16 * plan.units.size());
     const std::vector<std::size_t> roots = roots_of(plan);
     absl::flat_hash_map<std::string_view, std::size_t> writers;
     for (const Unit& unit : plan.units) {

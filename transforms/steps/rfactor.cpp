@@ -93,7 +93,7 @@ private:
         stage.reduce = {iterators_.front()};
         stage.values = {partial};
         stage.where = {};
-        Leaf leaf{old_.stage, make_block(std::move(stage)), spatial_part(old_), true, true, old_.trimmed};
+        Leaf leaf{old_.stage, make_block(std::move(stage)), spatial_part(old_), true, old_.runs_init, old_.trimmed};
         leaf.map.roots.push_back(leaf.map.add(old_.map.axes[own_.axis_at(factored_)]));
         Branch nest{.leaf = std::make_shared<const Leaf>(std::move(leaf))};
         for (std::size_t depth = own_.loop_count(); depth > 0; --depth) {
@@ -132,8 +132,8 @@ void rfactor(Editor& edit) {
     }
     const Leaf& leaf = edit.own.leaf();
     const auto is_piece = [&](const Leaf& other) { return &other != &leaf && other.stage == leaf.stage; };
-    if (leaf_count(edit.own.at(1)) > 1 || any_leaf(edit.own.unit().top, is_piece) || !leaf.runs_init || leaf.padding) {
-        refuse("stage.not-whole", "`{}` is padded, merged, in pieces or apart from its init; use rfactor earlier",
+    if (leaf_count(edit.own.at(1)) > 1 || any_leaf(edit.own.unit().top, is_piece) || leaf.padding) {
+        refuse("stage.not-whole", "`{}` is padded or in pieces, or shares its loops; use rfactor earlier",
                edit.step.stage);
     }
     if (kind == StageKind::Fold) {
