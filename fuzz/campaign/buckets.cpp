@@ -9,6 +9,7 @@ namespace {
 
 // Confirming and examining a failure costs about this many plain checks.
 constexpr double failure_cost = 20;
+constexpr double hang_cost = 500;
 // Odds start low, and need evidence to rise.
 constexpr double prior_checks = 20;
 constexpr std::size_t most_keys = 50'000;
@@ -74,7 +75,8 @@ std::optional<Tags> Buckets::steps_to_avoid(const Traits& candidate, Random& ran
         }
     }
     // Each kind of case keeps its share of the time, not of the cases. So none is ever shut out.
-    if (likeliest != nullptr && !random.percent(static_cast<int>(100 / (1 + failure_cost * chance)))) {
+    const double cost = likeliest != nullptr && likeliest->verdict == Verdict::Hang ? hang_cost : failure_cost;
+    if (likeliest != nullptr && !random.percent(static_cast<int>(100 / (1 + cost * chance)))) {
         return likeliest->steps;
     }
     for (Bucket::Odds* odds : resembled) ++odds->checked;

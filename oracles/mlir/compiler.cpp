@@ -19,7 +19,7 @@ namespace {
 // A context never frees a type or an attribute.
 constexpr int cases_per_context = 2000;
 // How long a rehearsal may take before its last action counts as the one that hangs.
-constexpr double rehearsal_cpu_seconds = 2;
+constexpr double rehearsal_cpu_seconds = 1;
 
 TargetInfo make_info() {
     TargetInfo info{"mlir", "mlir", Context::version(), Context::library()};

@@ -12,7 +12,9 @@ constexpr std::int64_t memory_bytes = std::int64_t{4} << 30;
 constexpr ProcessLimits greeting_limits{
     .cpu_seconds = 120, .idle_seconds = 10, .memory_bytes = memory_bytes, .output_bytes = std::size_t{1} << 20};
 
-ProcessLimits limits_for(Task task, double seconds) {
+ProcessLimits limits_for(Task task, const Greeting& greeting, double patience) {
+    double seconds =
+        patience * (task == Task::Lift ? greeting.lift_seconds.value_or(greeting.seconds) : greeting.seconds);
     // The clock alone gives no verdict, so it is generous: it only ends a wait on a machine that has all but stopped.
     constexpr double wall_per_cpu = 60;
     if (task == Task::Native) seconds *= 2;
@@ -80,7 +82,7 @@ Reply WorkerClient::answer(const Request& request, double patience) {
     const std::string question = encode_request(request) + '\n';
     if (!process_ && !start()) return reply_for_death({.ending = Ending::Killed}, request.subject);
     const std::optional<std::string> line =
-        next_message(*process_, question, limits_for(request.task, greeting_.seconds * patience));
+        next_message(*process_, question, limits_for(request.task, greeting_, patience));
     ++answered_;
     if (!line) {
         const ProcessResult death = process_->finish();

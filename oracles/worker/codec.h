@@ -25,7 +25,8 @@ struct Greeting {
     TargetInfo info;
     bool traces = true;
     bool exports = true;
-    double seconds = 2;  // the first limit on one request
+    double seconds = 2;                  // the first limit on one request
+    std::optional<double> lift_seconds;  // the same for a lift, if it differs
 };
 
 std::string encode_greeting(const Greeting& greeting);

@@ -172,10 +172,12 @@ Greeting decode_greeting(std::string_view line) {
     if (name.empty() || std::isdigit(static_cast<unsigned char>(name[0])) || !std::ranges::all_of(name, in_name)) {
         json["name"].fail("a name of letters, digits and _, as `expect` lines will use it");
     }
-    if (const std::optional<Json> seconds = json.find("seconds")) {
-        greeting.seconds = seconds->real();
-        if (!(greeting.seconds > 0 && greeting.seconds <= 3600)) seconds->fail("over 0 and at most 3600");
-    }
+    const auto limit = [](const Json& seconds) {
+        if (!(seconds.real() > 0 && seconds.real() <= 3600)) seconds.fail("over 0 and at most 3600");
+        return seconds.real();
+    };
+    greeting.seconds = json.find("seconds").transform(limit).value_or(greeting.seconds);
+    greeting.lift_seconds = json.find("lift_seconds").transform(limit);
     return greeting;
 }
 

@@ -32,6 +32,7 @@ public:
         key("traces").boolean(greeting.traces);
         key("exports").boolean(greeting.exports);
         key("seconds").value(greeting.seconds);
+        if (greeting.lift_seconds) key("lift_seconds").value(*greeting.lift_seconds);
     }
 
     void request(const Request& request) {

@@ -97,11 +97,11 @@ std::string answer_in_standing_fork(Compiler& compiler, std::string_view line, s
     return encode_reply(reply_for_death(death, decode_request(line).subject));
 }
 
-int serve_on(FunctionRef<Compiler&()> load, Isolation isolation) {
+int serve_on(FunctionRef<Compiler&()> load, Isolation isolation, std::optional<double> lift_seconds) {
     Wire wire;
     try {
         Compiler& compiler = load();
-        const std::string greeting = encode_greeting({compiler.describe()});
+        const std::string greeting = encode_greeting({.info = compiler.describe(), .lift_seconds = lift_seconds});
         // After loading, because some compilers install handlers of their own.
         print_stack_on_fault();
         if (!wire.send(greeting)) return exit_broken;
@@ -121,12 +121,12 @@ int serve_on(FunctionRef<Compiler&()> load, Isolation isolation) {
 }  // namespace
 
 int serve(Compiler& compiler, Isolation isolation) {
-    return serve_on([&]() -> Compiler& { return compiler; }, isolation);
+    return serve_on([&]() -> Compiler& { return compiler; }, isolation, {});
 }
 
-int serve(FunctionRef<std::unique_ptr<Compiler>()> load, Isolation isolation) {
+int serve(FunctionRef<std::unique_ptr<Compiler>()> load, Isolation isolation, std::optional<double> lift_seconds) {
     std::unique_ptr<Compiler> compiler;
-    return serve_on([&]() -> Compiler& { return *(compiler = load()); }, isolation);
+    return serve_on([&]() -> Compiler& { return *(compiler = load()); }, isolation, lift_seconds);
 }
 
 }  // namespace loopsmith

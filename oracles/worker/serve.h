@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 
 #include "ir/function_ref.h"
 #include "oracles/protocol.h"
@@ -23,7 +24,9 @@ enum class Isolation : std::uint8_t { None, Native, Every, Standing };
 // broken set-up, which ends the command with status 2; and any other is a `crash`.
 int serve(Compiler& compiler, Isolation isolation = Isolation::Native);
 
-// The same, for a compiler that may print or throw UserError while it loads.
-int serve(FunctionRef<std::unique_ptr<Compiler>()> load, Isolation isolation = Isolation::Native);
+// The same, for a compiler that may print or throw UserError while it loads. One that lowers in milliseconds gives
+// `lift_seconds`, so that its hangs cost less.
+int serve(FunctionRef<std::unique_ptr<Compiler>()> load, Isolation isolation = Isolation::Native,
+          std::optional<double> lift_seconds = {});
 
 }  // namespace loopsmith
