@@ -135,7 +135,7 @@ bool symptom_names_defect(const Traits& traits) {
     // A source line, or functions from the stack: see signature_of and reply_for_death.
     const auto before_line_number = [](char left, char right) { return left == ':' && right >= '0' && right <= '9'; };
     return std::ranges::adjacent_find(text, before_line_number) != text.end() ||
-           (text.starts_with("died of") && text.contains(" in "));
+           (text.starts_with("died of") && text.contains(" in ")) || text.starts_with("a check fails in ");
 }
 
 bool pass_names_defect(std::string_view pass) {
@@ -162,8 +162,14 @@ std::string defect_key(const Traits& traits, const std::vector<Step>& steps, std
     // A message and a step are enough for one defect. Only a silent one needs the program to tell it from others.
     const auto* feature = std::ranges::find_first_of(telling_features, traits.features);
     const bool program_tells = is_silent(traits.verdict) && (!is_tvm || steps.size() < 2);
+    // A primitive that is wrong by itself can be so in two ways: in the shapes that it infers, or in its values.
+    if (is_tvm && steps.size() == 1 && traits.verdict == Verdict::OutOfBounds) key += ", overrun";
     if (program_tells && feature != telling_features.end()) key += fmt::format(" [{}]", *feature);
     return pass.empty() ? key : fmt::format("{} in {}", key, pass);
+}
+
+bool keeps_culprit(const std::vector<Step>& steps, const std::vector<Step>& fewer, std::string_view compiler) {
+    return compiler != "tvm" || steps.empty() || (!fewer.empty() && steps.back().name() == fewer.back().name());
 }
 
 std::string chief_step(const Tags& steps) {

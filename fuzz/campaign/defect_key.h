@@ -18,6 +18,9 @@ bool pass_names_defect(std::string_view pass);
 std::string defect_key(const Traits& traits, const std::vector<Step>& steps, std::string_view pass,
                        std::string_view compiler = {});
 
+// Whether a case near a reduced one, with `fewer` steps, can show the same defect.
+bool keeps_culprit(const std::vector<Step>& steps, const std::vector<Step>& fewer, std::string_view compiler);
+
 // The step kind that is most to blame among these, or empty if there is none.
 std::string chief_step(const Tags& steps);
 

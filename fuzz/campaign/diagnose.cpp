@@ -175,6 +175,7 @@ std::optional<Failure> Examiner::plainer_failure(const Failure& reduced, const F
     for (int tried = 0; tried < most_neighbours && misleading < most_misleading_neighbours; ++tried) {
         std::optional<Case> neighbour = neighbours.next();
         if (!neighbour || (tried >= fewest && watch.seconds() > neighbour_seconds)) break;
+        if (!keeps_culprit(reduced.subject.steps, neighbour->steps, build_.family)) continue;
         const Outcome outcome = probe(*neighbour, reduced.outcome);
         const bool similar =
             is_silent(traits.verdict) ? is_silent(outcome.verdict) : same_failure(outcome, reduced.outcome);
@@ -184,6 +185,7 @@ std::optional<Failure> Examiner::plainer_failure(const Failure& reduced, const F
         if (!confirmed) continue;
         std::optional<Failure> smaller = reduce({*std::move(neighbour), *std::move(confirmed)}, Rigour::Probe);
         if (!smaller || smaller->subject.steps.empty() != traits.steps.empty()) continue;
+        if (!keeps_culprit(reduced.subject.steps, smaller->subject.steps, build_.family)) continue;
         plainer = describe(*smaller);
         const bool is_less = plainer.example.traits.weight() < traits.weight();
         if (is_less && plainer.example.blame->pass == described.example.blame->pass) return smaller;

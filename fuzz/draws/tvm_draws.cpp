@@ -32,8 +32,8 @@ void draw_index_map(Draw& draw, Step& step, const std::vector<std::optional<std:
     step.arg("map") = Arg();
     step.arg("tiles") = Arg();
     if (random.percent(50)) {
-        const auto maps = std::to_array<const char*>({"fuse", "fuse", "reverse", "rotate", "skew"});
-        const char* map = maps[random.below(exact ? 4 : maps.size())];
+        const auto maps = std::to_array<const char*>({"fuse", "fuse", "fuse", "reverse", "rotate", "rotate", "skew"});
+        const std::string_view map = maps[random.below(maps.size() - (exact ? 1 : 0))];
         if (extents.size() > 1 || (map != maps.front() && map != maps.back())) step.arg("map") = std::string(map);
     }
     if (extents.empty() || (random.percent(50) && (step.has("order") || step.has("map")))) return;
@@ -88,7 +88,7 @@ void draw_cache_inplace(Draw& draw, const StepSpec& spec) {
     const OutlineStage& stage = draw.stage();
     const bool reads_own =
         stage.kind == StageKind::Update || stage.kind == StageKind::Fold || has_had(draw, stage, "decompose_reduction");
-    if (!draw.allows(reads_own)) return;
+    if (!reads_own) return;
     const std::string& tensor = stage.writes.front();
     draw.add({stage.name, &spec, {tensor, draw.new_name(tensor + "c"), draw.new_name(tensor + "w")}});
 }
@@ -118,15 +118,30 @@ bool adds_to(const Expr& body, const std::string& tensor) {
 void draw_epilogue(Draw& draw, const StepSpec& spec) {
     const OutlineStage& stage = draw.stage();
     for (const OutlineStage* consumer : draw.outline().consumers(stage)) {
-        const bool adds = consumer->definition == nullptr || adds_to(consumer->definition->body(), stage.writes.front());
+        const bool adds =
+            consumer->definition != nullptr && adds_to(consumer->definition->body(), stage.writes.front());
         if (consumer->kind != StageKind::Map || !adds || !draw.allows(is_reduction(stage.kind))) continue;
         draw.add({stage.name, &spec, {consumer->name}});
         return;
     }
 }
 
+// Whether neighbouring iterations are likely to read some of the same elements.
+bool reads_windows_of(const OutlineStage* consumer, const std::string& tensor) {
+    if (consumer->definition == nullptr) return false;
+    int places = 0;
+    for (const Expr& read : reads_of(*consumer->definition)) {
+        if (read->name != tensor) continue;
+        const auto is_window = [](const Expr& index) { return index->op == Op::Add && index[1]->op != Op::Const; };
+        places += std::ranges::any_of(read->args, is_window) ? 2 : 1;
+    }
+    return places > 1;
+}
+
 void draw_rolling_buffer(Draw& draw, const StepSpec& spec) {
     const std::string name = draw.stage().name;
+    const auto overlaps = [&](const OutlineStage* each) { return reads_windows_of(each, draw.stage().writes.front()); };
+    if (!draw.allows(std::ranges::any_of(draw.outline().consumers(draw.stage()), overlaps))) return;
     if (draw.stage().at_stage.empty()) common_draw(draw, *find_step("compute_at"));
     const OutlineStage* stage = draw.outline().find_stage(name);
     if (stage != nullptr && draw.allows(!stage->at_stage.empty())) draw.add({name, &spec});
@@ -237,8 +252,8 @@ TargetDraws tvm_draws() {
                                               {"reverse_compute_at", 35},
                                               {"reverse_compute_inline", 20},
                                               {"tvm.fuse_reduction_epilogue", 40},
-                                              {"tvm.rolling_buffer", 12},
-                                              {"tvm.cache_inplace", 12},
+                                              {"tvm.rolling_buffer", 30},
+
                                               {"tvm.get_producers", 20},
                                               {"tvm.get_consumers", 20},
                                               {"tvm.blockize_blocks", 2},

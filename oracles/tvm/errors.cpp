@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cctype>
 #include <string>
 
 namespace loopsmith::tvm {
@@ -61,9 +62,19 @@ std::string_view file_and_line(const Error& error) {
     return std::string_view(error.place).substr(error.place.rfind('/') + 1);
 }
 
+// Such as "BlockReplacer::VisitStmt_". Unlike a line, it stays the same across releases and neighbouring checks.
+std::string_view function_name(const Error& error) {
+    std::string_view name = std::string_view(error.function).substr(0, error.function.find('('));
+    name.remove_prefix(name.find_last_of(" \n") + 1);
+    while (name.contains("::") && std::isupper(name.front()) == 0) name.remove_prefix(name.find("::") + 2);
+    return name;
+}
+
 // A check in a container or in a node's constructor fails for many causes, which its caller tells apart.
-bool is_common_code(const Error& error) {
+bool is_common_code(const Error& error, std::string_view activity) {
     const std::string_view place = file_and_line(error);
+    // Whichever pass bounds an index first divides by its stride of zero.
+    if (place.starts_with("const_fold.h") && std::isupper(activity.front()) != 0) return false;
     return place.contains(".h:") || place.contains("expr.cc:") || place.contains("stmt.cc:") ||
            place.contains("op.cc:");
 }
@@ -96,8 +107,10 @@ void report(const Error& error, std::string_view activity, Reply& reply) {
         reply.status = Verdict::Crash;
         const std::string_view place = error.place.empty() ? "an unknown place" : file_and_line(error);
         reply.message = fmt::format("{} fails at {}: {}", activity, place, without_addresses(line_with(message, "")));
-        reply.signature = file_and_line(error);
-        if (is_common_code(error)) reply.signature += fmt::format(" under {}", activity);
+        reply.signature =
+            fmt::format("a check fails in {} of {}", function_name(error), place.substr(0, place.find(':')));
+        if (error.place.empty() || is_common_code(error, activity))
+            reply.signature += fmt::format(" under {}", activity);
     }
 }
 

@@ -64,10 +64,10 @@ const abi::FieldInfo* find_field(std::int32_t type, std::string_view name) {
 }  // namespace
 
 // Takes the place of TVM's own, which walks the stack and reads 250 MB of symbols for every refused step.
-extern "C" const abi::Bytes* TVMFFIBacktrace(const char* path, int line, const char* /*function*/, int /*cross*/) {
+extern "C" const abi::Bytes* TVMFFIBacktrace(const char* path, int line, const char* function, int /*cross*/) {
     thread_local std::string place;
     thread_local abi::Bytes bytes;
-    place = path == nullptr ? "" : fmt::format("{}:{}", path, line);
+    place = path == nullptr ? "" : fmt::format("{}:{}\n{}", path, line, function == nullptr ? "" : function);
     bytes = {place.data(), place.size()};
     return &bytes;
 }

@@ -18,10 +18,14 @@ namespace loopsmith::tvm {
 class Error : public std::runtime_error {
 public:
     Error(std::string_view error_kind, std::string_view message, std::string_view thrown_at)
-        : std::runtime_error(std::string(message)), kind(error_kind), place(thrown_at) {}
+        : std::runtime_error(std::string(message)),
+          kind(error_kind),
+          place(thrown_at.substr(0, thrown_at.find('\n'))),
+          function(thrown_at.substr(place.size())) {}
 
-    std::string kind;   // such as "ScheduleError"
-    std::string place;  // the path and line in TVM's source
+    std::string kind;      // such as "ScheduleError"
+    std::string place;     // the path and line in TVM's source
+    std::string function;  // the signature of the one that threw
 };
 
 // Any TVM value, owned. A default one is None.
