@@ -35,7 +35,7 @@ double time_to_finding(Target& target, const Sample& stream, double limit) {
 int rules(const RulesOptions& options) {
     const Waivers named(options.rules);
     // By rule: each case in which it refuses, with the first such step.
-std::map<std::string, std::map<std::uint64_t, int>> refused;
+    std::map<std::string, std::map<std::uint64_t, int>> refused;
     check_sample(*open_target("engine"), options.sample, [&](std::uint64_t index, const Case&, const Outcome& outcome) {
         for (const Refusal& refusal : outcome.refusals) refused[refusal.rule].emplace(index, refusal.step);
     });

@@ -17,16 +17,16 @@ namespace {
 struct ListOptions {
     TargetOptions target;
     bool json = false;
-bool markdown = false;
+    bool markdown = false;
 };
 
 Flags list_flags(ListOptions& options) { return {options.target.target_flag(), json_flag(options.json)}; }
 
 int steps(const ListOptions& options) {
-if (options.markdown) {
-fmt::print("{}", reference_page());
-return exit_ok;
-}
+    if (options.markdown) {
+        fmt::print("{}", reference_page());
+        return exit_ok;
+    }
     std::vector<Capabilities> named;
     if (!options.target.targets.empty()) {
         for (const std::string& name : options.target.names()) named.push_back(open_target(name)->info().capabilities);
@@ -85,12 +85,12 @@ int targets(const ListOptions& options) {
     return status;
 }
 
-const Command steps_command =
-    make_command<ListOptions>("steps", "List the steps and options, or those that a target has", steps, [](ListOptions& options) {
-Flags flags = list_flags(options);
-flags.push_back({"--markdown", &options.markdown, "Print the reference page of steps and rules"});
-return flags;
-});
+const Command steps_command = make_command<ListOptions>(
+    "steps", "List the steps and options, or those that a target has", steps, [](ListOptions& options) {
+        Flags flags = list_flags(options);
+        flags.push_back({"--markdown", &options.markdown, "Print the reference page of steps and rules"});
+        return flags;
+    });
 const Command rules_command =
     make_command<ListOptions>("rules", "List the engine's legality rules", rules,
                               [](ListOptions& options) { return Flags{json_flag(options.json)}; });

@@ -75,10 +75,10 @@ BlockRef init_of(const Stage& stage) {
 }  // namespace
 
 analysis::Box Block::domain() const {
-analysis::Box box;
-box.reserve(extents.size());
-for (const Expr& extent : extents) box.push_back(analysis::first(extent));
-return box;
+    analysis::Box box;
+    box.reserve(extents.size());
+    for (const Expr& extent : extents) box.push_back(analysis::first(extent));
+    return box;
 }
 
 bool Block::reads_tensor(std::string_view tensor) const {
@@ -117,9 +117,9 @@ BlockRef make_block(Stage body) {
     for (const std::string& tensor : body.tensors) block->writes.push_back({tensor, body.index});
 
     block->defines = body.kind == StageKind::Map && !body.where;
-const bool assigns = body.reduce.empty() && (body.kind == StageKind::Map || body.kind == StageKind::Update) &&
-std::ranges::none_of(body.tensors, [&](auto& tensor) { return block->reads_tensor(tensor); });
-block->absorbs_repeats = assigns || body.kind == StageKind::MaxOf || body.kind == StageKind::MinOf;
+    const bool assigns = body.reduce.empty() && (body.kind == StageKind::Map || body.kind == StageKind::Update) &&
+                         std::ranges::none_of(body.tensors, [&](auto& tensor) { return block->reads_tensor(tensor); });
+    block->absorbs_repeats = assigns || body.kind == StageKind::MaxOf || body.kind == StageKind::MinOf;
     block->may_trap = analysis::may_divide_by_zero(body.where) ||
                       std::ranges::any_of(body.values, analysis::may_divide_by_zero) ||
                       std::ranges::any_of(body.index, analysis::may_divide_by_zero);

@@ -30,14 +30,14 @@ struct Block {
     std::vector<IteratorKind> kinds;
     std::vector<Region> reads;
     std::vector<Region> writes;
-    bool defines = false;  // each instance gives an element its only value
-bool absorbs_repeats = false;  // running an instance twice in a row does no harm
-    bool may_trap = false;    // outside its domain, it may divide by zero
-    BlockRef init;            // over the spatial iterators; runs before any other instance that shares them
+    bool defines = false;          // each instance gives an element its only value
+    bool absorbs_repeats = false;  // running an instance twice in a row does no harm
+    bool may_trap = false;         // outside its domain, it may divide by zero
+    BlockRef init;                 // over the spatial iterators; runs before any other instance that shares them
     Stage body;
 
     [[nodiscard]] analysis::Box domain() const;
-[[nodiscard]] bool reads_tensor(std::string_view tensor) const;
+    [[nodiscard]] bool reads_tensor(std::string_view tensor) const;
     [[nodiscard]] bool writes_tensor(std::string_view tensor) const;
     // The iterator that stands alone in this dimension of what the block writes, or -1.
     [[nodiscard]] int iterator_of(std::size_t dimension) const;

@@ -18,9 +18,12 @@ constexpr std::string_view row = "input A: i32[10]\noutput B: i32[10]\nB[i] = A[
 constexpr std::string_view grid = "input A: i32[4, 6]\noutput B: i32[4, 6]\nB[i, j] = A[i, j] + 1\n";
 constexpr std::string_view total = "input A: i32[6]\noutput S: i32[]\nS[] = sum(k < 6) A[k]\n";
 constexpr std::string_view row_sums = "input A: i32[4, 6]\noutput S: i32[4]\nS[i] = sum(k < 6) A[i, k]\n";
-constexpr std::string_view chain = "input A: i32[8]\ntemp T: i32[8]\noutput B: i32[8]\nT[i] = A[i] * 2\nB[i] = T[i] + 1\n";
-constexpr std::string_view stencil = "input A: i32[9]\ntemp T: i32[9]\noutput B: i32[8]\nT[i] = A[i] * 2\nB[i] = T[i] + T[i + 1]\n";
-constexpr std::string_view border = "input A: i32[6]\noutput B: i32[8]\nB[i] = if i >= 1 and i < 7 then A[i - 1] else 0\n";
+constexpr std::string_view chain =
+    "input A: i32[8]\ntemp T: i32[8]\noutput B: i32[8]\nT[i] = A[i] * 2\nB[i] = T[i] + 1\n";
+constexpr std::string_view stencil =
+    "input A: i32[9]\ntemp T: i32[9]\noutput B: i32[8]\nT[i] = A[i] * 2\nB[i] = T[i] + T[i + 1]\n";
+constexpr std::string_view border =
+    "input A: i32[6]\noutput B: i32[8]\nB[i] = if i >= 1 and i < 7 then A[i - 1] else 0\n";
 
 // The last step is the one that it shows.
 struct Example {
@@ -63,7 +66,8 @@ std::string sketch(std::string_view step) {
     const Explanation explanation = explain(subject);
     const std::vector<StepAccount>& steps = explanation.steps;
     if (steps.back().code.empty()) throw InternalError(fmt::format("the example of `{}` changes nothing", step));
-    return fmt::format("```\n{}```\n\n`{}` makes that:\n\n```\n{}```\n", steps.size() > 1 ? steps[steps.size() - 2].code : explanation.unscheduled,
+    return fmt::format("```\n{}```\n\n`{}` makes that:\n\n```\n{}```\n",
+                       steps.size() > 1 ? steps[steps.size() - 2].code : explanation.unscheduled,
                        to_string(subject.steps.back()), steps.back().code);
 }
 
@@ -79,7 +83,8 @@ std::string table_cell(std::string_view text) {
 std::string reference_page() {
     std::string page =
         "# Steps and rules\n\n"
-        "`loopsmith steps --markdown` writes this page from the tables of steps and rules. The [case language](language.md) "
+        "`loopsmith steps --markdown` writes this page from the tables of steps and rules. The [case "
+        "language](language.md) "
         "says how steps are written, and [the engine's page](engine.md) what lies behind the rules.\n\n"
         "## Common steps\n";
     std::string own_steps;
@@ -87,17 +92,22 @@ std::string reference_page() {
         if (step.name.contains('.')) {
             own_steps += fmt::format("| `{}` | {} |\n", table_cell(signature(step)), table_cell(step.summary));
         } else {
-            page += fmt::format("\n### {}\n\n`{}`\n\n{}\n\n{}", step.name, signature(step), step.summary, sketch(step.name));
+            page += fmt::format("\n### {}\n\n`{}`\n\n{}\n\n{}", step.name, signature(step), step.summary,
+                                sketch(step.name));
         }
     }
     page += "\n## Compilers' own steps\n\nOther targets skip these.\n\n| Step | Does |\n|---|---|\n" + own_steps;
     page += "\n## Options\n\n| Option | Values, the default first | Picks |\n|---|---|---|\n";
     for (const OptionSpec& option : option_table()) {
-        page += fmt::format("| `{}` | `{}` | {} |\n", option.name, fmt::join(option.choices, "`, `"), table_cell(option.summary));
+        page += fmt::format("| `{}` | `{}` | {} |\n", option.name, fmt::join(option.choices, "`, `"),
+                            table_cell(option.summary));
     }
-    page += "\n## The engine's rules\n\n`--waive` takes those that are marked. A `plant.*` is an error that waiving switches on.\n\n"
-            "| Rule | Waivable | Says |\n|---|---|---|\n";
-    for (const RuleInfo& rule : rule_table()) page += fmt::format("| `{}` | {} | {} |\n", rule.name, rule.waivable ? "yes" : "", rule.summary);
+    page +=
+        "\n## The engine's rules\n\n`--waive` takes those that are marked. A `plant.*` is an error that waiving "
+        "switches on.\n\n"
+        "| Rule | Waivable | Says |\n|---|---|---|\n";
+    for (const RuleInfo& rule : rule_table())
+        page += fmt::format("| `{}` | {} | {} |\n", rule.name, rule.waivable ? "yes" : "", rule.summary);
     return page;
 }
 

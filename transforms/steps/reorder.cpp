@@ -13,10 +13,12 @@ std::vector<int> ordered_axes(const Leaf& leaf, const Editor& edit, std::size_t 
         if (leaf.map.axes[axis].kind == IteratorKind::Ordered) axes.push_back(axis);
     }
     if (axes.size() < 2 || leaf.padding) return axes;
-const Scope& sizes = edit.judge.sizes;
-const Geometry geometry(leaf.map, leaf.block->domain(), sizes, edit.judge);
-std::erase_if(axes, [&](int axis) { return !geometry.extent(axis) || sizes.proves_at_most(geometry.extent(axis), number(1)); });
-return axes;
+    const Scope& sizes = edit.judge.sizes;
+    const Geometry geometry(leaf.map, leaf.block->domain(), sizes, edit.judge);
+    std::erase_if(axes, [&](int axis) {
+        return !geometry.extent(axis) || sizes.proves_at_most(geometry.extent(axis), number(1));
+    });
+    return axes;
 }
 
 }  // namespace
