@@ -75,7 +75,6 @@ constexpr MlirRewrite passes[] = {
     {"canonicalize", Any},
     {"cse", Any},
     {"sccp", Any},
-    {"remove_dead_values", Tiles},
     {"linalg_fuse_elementwise_ops", Tensors},
     {"linalg_fold_unit_extent_dims", Tensors},
     {"linalg_fold_into_elementwise", Tensors},

@@ -375,6 +375,7 @@ private:
             (values_.tensors[result] = whole(stage.tensors.back(), type, shape)).producer = entity;
         }
         stage.index = variables_of(stage.spatial);
+        stage.line = {node.line};
         entity->stage = stage.name = stage.tensors.front();
         program_.stages.push_back(std::move(stage));
         return *source_.entities.emplace_back(std::move(entity));
@@ -668,9 +669,31 @@ private:
         }
     }
 
+    // The default data could divide by zero, or overflow a product or a narrow sum.
+    void narrow_inputs() {
+        for (const Stage& stage : program_.stages) {
+            bool divides = false;
+            for (const Expr& value : stage.values) {
+                visit(value, [&](const Expr& node) {
+                    divides = divides || ((node->op == Op::Div || node->op == Op::Mod) && reads_any_tensor(node[1]));
+                });
+            }
+            if (!divides && stage.kind != StageKind::Prod && bits(stage.body()->type.scalar) >= 32) continue;
+            const ValueRange range = divides ? ValueRange{1, 9} : ValueRange{-1, 1};
+            for (const Expr& each : reads_of(stage)) {
+                Tensor& tensor = *find_named(program_.tensors, each->name);
+                if (tensor.role != Role::Input || tensor.values || tensor.range) continue;
+                tensor.range = range;
+                source_.changes.push_back(
+                    {stage.line.number, fmt::format("{} is kept within {}..{}", tensor.name, range.low, range.high)});
+            }
+        }
+    }
+
     void finish() {
         resolve_sizes();
         align_columns();
+        narrow_inputs();
         std::set<std::string> is_read;
         for (const Stage& stage : program_.stages) {
             for (const Expr& each : reads_of(stage)) is_read.insert(each->name);

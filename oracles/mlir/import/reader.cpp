@@ -157,7 +157,12 @@ Imported read_report(const Report& report) {
     Source source{tree};
     read_payload(source);
     read_schedule(source, report.blocks);
-    return {to_string(source.subject), std::move(source.changes)};
+    std::string text = to_string(source.subject);
+    for (const Stage& stage : source.subject.program.stages) {
+        text.insert(text.find('\n', text.find('\n' + stage.name + '[') + 1),
+                    fmt::format(" # line {}", stage.line.number));
+    }
+    return {std::move(text), std::move(source.changes)};
 }
 
 }  // namespace loopsmith::mlir_target

@@ -1,0 +1,170 @@
+#include <algorithm>
+
+#include "fuzz/campaign/blame.h"
+#include "fuzz/generator.h"
+#include "ir/print.h"
+#include "oracles/mlir/run_lines.h"
+#include "tests/mlir/mlir.h"
+
+namespace loopsmith {
+namespace {
+
+using testing::HasSubstr;
+
+void expect_pass(const Case& subject, const std::string& in_script) {
+    SCOPED_TRACE(to_string(subject));
+    const Outcome outcome = mlir().check_one(subject);
+    EXPECT_EQ(outcome.verdict, Verdict::Pass)
+        << outcome.detail << (outcome.refusals.empty() ? "" : outcome.refusals[0].message);
+    EXPECT_TRUE(outcome.lifted && outcome.native);
+    EXPECT_THAT(mlir().reproducer(subject).value(), HasSubstr(in_script));
+}
+
+std::string first_rule(const Case& subject) {
+    const Outcome outcome = mlir().check_one(subject);
+    return outcome.verdict == Verdict::Refused ? outcome.refusals.at(0).rule : std::string(to_string(outcome.verdict));
+}
+
+ProcessResult run_lines(const Case& subject) {
+    return mlir_target::run_lines(mlir().reproducer(subject).value(), MLIR_ROOT);
+}
+
+TEST(MlirSteps, EachBecomesItsTransformAndKeepsTheResult) {
+    const std::string tiled = "C.split(i, io, ii, 2)\nC.split(k, ko, ki, 4)\nC.reorder(io, ko, ii, j, ki)\n";
+    const std::string padded = tiled + "C.pad([ii, ki])\n";
+    const std::string vectors = "C.split(k, ko, ki, 2)\nC.reorder(ko, i, j, ki)\nC.vectorize(i)\nC.mlir.bufferize()\n";
+    const std::pair<std::string, const char*> schedules[] = {
+        {tiled, "tile_sizes [2, 0, 4]"},
+        {"C.reorder(k, j, i)", "iterator_interchange = [2, 1, 0]"},
+        {"C.split(j, jo, ji, 3)\nC.parallel(jo)", "tile_using_forall"},
+        {"C.partition(j, [2, 3])", "structured.split"},
+        {tiled + "C.fuse(io, ko, f)", "loop.coalesce"},
+        {tiled + "C.unroll(ko)", "{factor = 2}"},
+        {tiled + "C.vectorize(ii)", "vector_sizes [2, 7, 4]"},
+        {"D.split(i, io, ii, 2)\nC.compute_at(D, io)", "fuse_into_containing_op"},
+        {"C.split(k, ko, ki, 2)\nC.rfactor(ko, R)", "split_reduction"},
+        {"C.split(k, ko, ki, 4)\nC.rfactor(ki, R)", "tile_reduction_using_for"},
+        {"C.split(i, io, ii, 2)\nC.decompose_reduction(ii, Z)", "fuse_into_containing_op"},
+        {"C.pad_einsum([4, 1, 4])", "pad_to_multiple_of [4, 4]"},
+        {"C.pack([2, 0, 4])", "packed_sizes = [2, 0, 4]"},
+        {"C.pack([2, 0, 4], value=0, outer=[3, 7, 2])", "linalg.pack %A"},
+        {"C.transform_layout(C, order=[1, 0], tiles=[0, 2], value=0)", "outer_dims_perm = [1, 0]"},
+        {"C.mlir.tile_using_forall([2, 3, 0], num_threads=true)", "num_threads [2, 3, 0]"},
+        {"D.mlir.fuse([2, 3])", "structured.fuse"},
+        {"C.mlir.tile_reduction_using_forall([0, 0, 4])", "tile_reduction_using_forall"},
+        {"C.mlir.split_reduction(3, inner_parallel=true)", "inner_parallel"},
+        {"C.mlir.pad_tiling_interface([8, 0, 8])", "padding_sizes [8, 0, 8]"},
+        {"C.mlir.vectorize([6, 8, 6])", "vector_sizes [6, 8, 6]"},
+        {"C.mlir.specialize()\nC.mlir.transpose_matmul()\nC.mlir.generalize()", "transpose_matmul"},
+        {padded + "C.mlir.hoist_pad(B, 2)", "by 2 loops"},
+        {padded + "C.mlir.vectorize_operand(A)", "vector_sizes [2, 4]"},
+        {padded + "C.mlir.rewrite_in_destination_passing_style(A)", "rewrite_in_destination_passing_style"},
+        {padded + "C.mlir.bufferize_to_allocation(A)", "bufferize_to_allocation"},
+        {"C.pack([2, 0, 4])\nC.mlir.pack_transpose(A, outer_perm=[1, 0])", "pack_transpose"},
+        {"C.pack([2, 0, 4])\nC.mlir.tile_operand(A, [1, 1])", "tile_sizes [1, 1]"},
+        {tiled + "C.mlir.peel(io)", "loop.peel"},
+        {tiled + "C.mlir.insert_slice_to_copy()\nC.mlir.eliminate_empty_tensors()", "insert_slice_to_copy"},
+        {tiled + "C.mlir.bufferize()\nC.mlir.promote()", "structured.promote"},
+        {vectors + "C.mlir.hoist_redundant_vector_transfers()\nC.mlir.erase_dead_alloc_and_stores()",
+         "hoist_redundant"},
+        {vectors + "C.mlir.apply_patterns(transfer_to_scf, strategy=full_unroll)", "full_unroll = true"},
+        {"C.mlir.bufferize()\nC.mlir.apply_registered_pass(convert_linalg_to_affine_loops)\n"
+         "C.mlir.apply_registered_pass(affine_loop_tile, size=3, strategy=separate)",
+         R"("tile-size" = 3, "separate" = true)"},
+    };
+    for (const auto& [schedule, in_script] : schedules) expect_pass(dense_layer(schedule), in_script);
+}
+
+TEST(MlirOptions, EachChangesThePayloadAndKeepsTheResult) {
+    const auto window = [](const std::string& option) {
+        return parse_case(
+            "input A: i32[8]\ninput W: i32[3]\ntemp P: i32[9]\noutput C: i32[4]\noutput S: i32[3]\n"
+            "P[i] = if i >= 1 then A[i - 1] else 0\nC[i] = sum(k < 3) P[2 * i + k] * W[k]\n"
+            "S[i] = A[2 * i + 1]\noption mlir." +
+            option);
+    };
+    expect_pass(window("reads = map"), "(d0 * 2 + 1)");
+    expect_pass(window("reads = slice"), "%A[1] [3] [2]");
+    expect_pass(window("reads = extract"), "tensor.extract %A");
+    expect_pass(window("border = pad"), "tensor.pad");
+    expect_pass(window("ops = channels"), "linalg.conv_1d_nwc_wcf");
+    expect_pass(window("ops = channels_first"), "linalg.conv_1d_ncw_fcw");
+    expect_pass(window("shapes = cast"), "tensor<8xi32> to tensor<?xi32>");
+    expect_pass(dense_layer("", "option mlir.ops = named"), "linalg.matmul");
+    expect_pass(dense_layer("D.vectorize(i)", "option mlir.vector_sizes = power_of_two"), "vector_sizes [8, 8]");
+    expect_pass(dense_layer("C.vectorize(k)", "option mlir.multi_reduction = inner_reduction"), "=inner-reduction");
+}
+
+TEST(MlirRefusals, MlirItselfRefusesAPadWithNoBoundAndAnArtificialPack) {
+    EXPECT_EQ(
+        first_rule(parse_case("size n = 3\ninput A: i32[n]\noutput B: i32[n]\nB[i] = A[i]\nschedule:\nB.pad([i])")),
+        "mlir.refused");
+    EXPECT_EQ(first_rule(dense_layer("C.pack([0, 0, 4], value=0, outer=[5, 7, 3])")), "mlir.refused");
+}
+
+TEST(MlirRefusals, TheCallersDutiesAreNeverBroken) {
+    EXPECT_EQ(first_rule(dense_layer("C.pad([k], multiples=[4], values=[1, 1, 0])")), "caller.pad.not-neutral");
+    EXPECT_EQ(first_rule(dense_layer("C.pack([0, 0, 4], value=1)")), "caller.pad.not-neutral");
+    EXPECT_EQ(first_rule(dense_layer("C.mlir.tile_using_forall([0, 0, 2])")), "caller.tile.not-spatial");
+    EXPECT_EQ(first_rule(dense_layer("C.mlir.fuse([0, 0, 2])")), "caller.tile.not-spatial");
+    EXPECT_EQ(first_rule(dense_layer("C.mlir.vectorize([4, 7, 6])")), "caller.vectorize.below-extent");
+    EXPECT_EQ(first_rule(dense_layer("C.split(i, io, ii, 0)")), "caller.split.bad-factor");
+    EXPECT_EQ(first_rule(dense_layer("C.merge(i, D, i)")), "caller.merge.dependent");
+}
+
+TEST(MlirNative, AResultThatIsNotDenseIsReadWithItsStrides) {
+    expect_pass(
+        parse_case("size n = 1\noutput P: i32[2, n]\nP[i, j] = i\nschedule:\nP.mlir.pad_tiling_interface([0, 2])"),
+        "pad_tiling_interface");
+}
+
+TEST(MlirLifter, AgreesWithNativeRunsOnGeneratedCases) {
+    int compiled = 0;
+    int lifted = 0;
+    for (std::uint64_t seed = 0; seed < 120; ++seed) {
+        Random random(seed);
+        const Case subject = generate_case(random, mlir().info().capabilities);
+        const Outcome outcome = mlir().check_one(subject);
+        EXPECT_FALSE(outcome.lifter_disagrees) << outcome.detail << '\n' << to_string(subject);
+        EXPECT_THAT(outcome.detail, testing::Not(HasSubstr("a fault in the adapter"))) << to_string(subject);
+        compiled += outcome.verdict <= Verdict::Refused && outcome.native;
+        lifted += outcome.verdict <= Verdict::Refused && outcome.native && outcome.lifted;
+    }
+    EXPECT_GE(compiled, 90);
+    EXPECT_GE(lifted * 100, compiled * 95);
+}
+
+TEST(MlirBlame, NamesTheTransformAndWhatWasSpecialInItsInput) {
+    const auto blamed = [](const std::string& name) {
+        const Case subject = load_case("corpus/mlir/" + name + ".case");
+        return find_blame(mlir(), subject, mlir().check_one(subject)).pass;
+    };
+    EXPECT_EQ(blamed("pack_keeps_index"), "structured.pack, on linalg.index");
+    EXPECT_EQ(blamed("tile_pad_local_constant"), "tiling, on tensor.pad");
+    EXPECT_EQ(blamed("super_vectorize_strided"), "affine-super-vectorize, on buffers");
+}
+
+TEST(MlirExport, ARightSchedulePassesItsRunLines) {
+    const ProcessResult result =
+        run_lines(dense_layer("C.split(i, io, ii, 2)\nC.vectorize(ii)\nD.pad([j], multiples=[4])"));
+    EXPECT_TRUE(result.succeeded()) << result.error_tail;
+}
+
+TEST(MlirExport, AWrongValueFailsFileCheck) {
+    const ProcessResult result = run_lines(load_case("corpus/mlir/pack_keeps_index.case"));
+    EXPECT_FALSE(result.succeeded());
+    EXPECT_THAT(result.error_tail, HasSubstr("wrong element of P"));
+}
+
+TEST(MlirExport, ACrashIsWrittenOutAllTheSame) {
+    const ProcessResult result = run_lines(load_case("corpus/mlir/tile_empty_op.case"));
+    EXPECT_THAT(result.error_tail, HasSubstr("Stack dump"));
+}
+
+TEST(MlirExport, NamesThatAreDirectivesStayNames) {
+    const ProcessResult result = run_lines(parse_case("input CHECK: i32[2]\noutput RUN: i32[2]\nRUN[i] = CHECK[i]"));
+    EXPECT_TRUE(result.succeeded()) << result.error_tail;
+}
+
+}  // namespace
+}  // namespace loopsmith
