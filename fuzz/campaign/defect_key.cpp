@@ -126,6 +126,9 @@ std::string tvm_culprit(const std::vector<Step>& steps, std::string_view pass) {
     return fmt::format("{}{}", name, steps.size() > 1 && pass.empty() ? ", after other steps" : "");
 }
 
+// As the checkpoints of MLIR do: see culprit_name.
+bool names_its_input(std::string_view pass) { return pass.contains(", on ") || pass.contains(", given "); }
+
 }  // namespace
 
 bool symptom_names_defect(const Traits& traits) {
@@ -143,18 +146,21 @@ bool pass_names_defect(std::string_view pass) {
     constexpr auto blind =
         std::to_array<std::string_view>({"destructuring tuple-valued realizations", "partitioning loops",
                                          "loop trimming", "hoisting loop invariant if statements"});
-    return pass.contains(", on ") || has_item(blind, pass);
+    return names_its_input(pass) || has_item(blind, pass);
 }
 
 std::string defect_key(const Traits& traits, const std::vector<Step>& steps, std::string_view pass,
                        std::string_view compiler) {
-    if (symptom_names_defect(traits)) return "crash: " + traits.signature;
+    if (symptom_names_defect(traits) && !names_its_input(pass)) return "crash: " + traits.signature;
     const bool is_tvm = compiler == "tvm";
     // The signature names the primitive whose result TVM's verifier rejects.
     if (is_tvm && traits.verdict == Verdict::InvalidIr) return "invalid-ir: " + traits.signature;
     // Which of the earlier passes can be checked depends on the case, so only the last of a range counts.
     constexpr std::string_view range = " to ";
     if (pass.contains(range)) pass.remove_prefix(pass.rfind(range) + range.size());
+    if (pass.contains(", given ")) return std::string(pass);
+    // IR that is broken crashes the verifier about as often as it fails it, and each time in another place.
+    if (names_its_input(pass) && traits.verdict == Verdict::Crash) return fmt::format("invalid-ir in {}", pass);
     std::string key(is_silent(traits.verdict) ? "silent" : to_string(traits.verdict));
     if (pass_names_defect(pass)) return fmt::format("{} in {}", key, pass);
     if (!is_silent(traits.verdict)) key += " " + traits.signature;

@@ -28,8 +28,8 @@ std::string release_of(const Build& build) {
 // The lesser is the better one to show.
 auto rank(const Finding& finding, const std::string& key) {
     const Example& example = finding.example;
-    return std::tuple(finding.fixed, finding.shared, finding.key != key, finding.flaky, example.shows_natively == false,
-                      std::ranges::count(example.text, '\n'));
+    return std::tuple(finding.fixed, finding.shared, finding.key != key, finding.flaky, !is_silent(finding.verdict()),
+                      example.shows_natively == false, std::ranges::count(example.text, '\n'));
 }
 
 bool add_pattern(std::vector<Traits>& patterns, Traits added) {

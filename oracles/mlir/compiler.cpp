@@ -4,7 +4,7 @@
 
 #include "ir/error.h"
 #include "ir/parse.h"
-#include "oracles/mlir/hazards.h"
+#include "oracles/mlir/culprit.h"
 #include "oracles/mlir/lift/lift.h"
 #include "oracles/mlir/lowering.h"
 #include "oracles/mlir/native.h"
@@ -120,9 +120,7 @@ void answer_trace(Context& context, Scheduler& scheduler, Reply& reply) {
         if (has_affine_loops(module)) liftable.apply({Action::Kind::Passes, "", "lower-affine"});
         reply.snapshots.push_back({pass, module.text(), try_lift(liftable, scheduler.subject().program, obstacle)});
     };
-    const auto pass_name = [&](const Action& action) {
-        return fmt::format("{}, on {}", action.label, chief_hazard(module.tree()));
-    };
+    const auto pass_name = [&](const Action& action) { return culprit_name(action.label, module.tree()); };
     module.load(script.payload);
     take_snapshot("schedule");
     for (const Action& action :

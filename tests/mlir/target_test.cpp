@@ -44,7 +44,7 @@ TEST(MlirSteps, EachBecomesItsTransformAndKeepsTheResult) {
         {"D.split(i, io, ii, 2)\nC.compute_at(D, io)", "fuse_into_containing_op"},
         {"C.split(k, ko, ki, 2)\nC.rfactor(ko, R)", "split_reduction"},
         {"C.split(k, ko, ki, 4)\nC.rfactor(ki, R)", "tile_reduction_using_for"},
-        {"C.split(i, io, ii, 2)\nC.decompose_reduction(ii, Z)", "fuse_into_containing_op"},
+        {"C.split(i, io, ii, 2)\nC.parallel(io)\nC.decompose_reduction(ii, Z)", "fuse_into_containing_op"},
         {"C.pad_einsum([4, 1, 4])", "pad_to_multiple_of [4, 4]"},
         {"C.pack([2, 0, 4])", "packed_sizes = [2, 0, 4]"},
         {"C.pack([2, 0, 4], value=0, outer=[3, 7, 2])", "linalg.pack %A"},
@@ -54,7 +54,7 @@ TEST(MlirSteps, EachBecomesItsTransformAndKeepsTheResult) {
         {"C.mlir.tile_reduction_using_forall([0, 0, 4])", "tile_reduction_using_forall"},
         {"C.mlir.split_reduction(3, inner_parallel=true)", "inner_parallel"},
         {"C.mlir.pad_tiling_interface([8, 0, 8])", "padding_sizes [8, 0, 8]"},
-        {"C.mlir.vectorize([6, 8, 6])", "vector_sizes [6, 8, 6]"},
+        {"C.mlir.vectorize([6, 7, 6])", "vector_sizes [6, 7, 6]"},
         {"C.mlir.specialize()\nC.mlir.transpose_matmul()\nC.mlir.generalize()", "transpose_matmul"},
         {padded + "C.mlir.hoist_pad(B, 2)", "by 2 loops"},
         {padded + "C.mlir.vectorize_operand(A)", "vector_sizes [2, 4]"},
@@ -141,7 +141,7 @@ TEST(MlirBlame, NamesTheTransformAndWhatWasSpecialInItsInput) {
     };
     EXPECT_EQ(blamed("pack_keeps_index"), "structured.pack, on linalg.index");
     EXPECT_EQ(blamed("tile_pad_local_constant"), "tiling, on tensor.pad");
-    EXPECT_EQ(blamed("super_vectorize_strided"), "affine-super-vectorize, on buffers");
+    EXPECT_EQ(blamed("super_vectorize_strided"), "affine-super-vectorize, on plain ops");
 }
 
 TEST(MlirExport, ARightSchedulePassesItsRunLines) {

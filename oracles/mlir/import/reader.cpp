@@ -25,12 +25,12 @@ bool starts_code(std::string_view line) {
 
 // The tests in a block, which `// -----` separates, without any prose before or after each.
 void add_tests(const CodeBlock& block, std::vector<CodeBlock>& tests) {
-    CodeBlock test;
+    CodeBlock test{.line = 0};
     std::size_t end = 0;
     const auto finish = [&] {
         test.text.resize(std::exchange(end, 0));
         if (!test.text.empty()) tests.push_back(test);
-        test = {};
+        test = {.line = 0};
     };
     int number = block.line;
     for (const std::string_view line : lines_of(block.text)) {

@@ -192,7 +192,7 @@ void apply_patterns(Scheduler& scheduler, const Step& step) {
     std::string op = pattern_op(scheduler.module().context(), step.word("name"));
     op.append(" ").append(strategy_text(step));
     on_function(scheduler, [&](TransformOps& ops, const std::string& function) {
-        ops.label_as(step.word("name") == "canonicalization" ? "canonicalize" : step.word("name"));
+        ops.label_as(step.word("name"));
         ops.effect(fmt::format("apply_patterns to {} {{ {} }}", function, op));
     });
 }

@@ -5,6 +5,7 @@
 #include "ir/error.h"
 #include "ir/names.h"
 #include "ir/print.h"
+#include "oracles/mlir/culprit.h"
 #include "oracles/mlir/steps/steps.h"
 #include "oracles/worker/duties.h"
 #include "oracles/worker/steps.h"
@@ -14,19 +15,6 @@ namespace {
 
 constexpr std::string_view any_op = "!transform.any_op";
 constexpr std::string_view rule_refused = "mlir.refused";
-// The transforms of one family share their code, and so its defects.
-const std::map<std::string_view, std::string_view> families = {
-    {"structured.tile_using_for", "tiling"},
-    {"structured.tile_using_forall", "tiling"},
-    {"structured.scalarize", "tiling"},
-    {"structured.split", "tiling"},
-    {"structured.fuse", "tiling"},
-    {"structured.fuse_into_containing_op", "tiling"},
-    {"structured.tile_reduction_using_for", "tiling"},
-    {"structured.tile_reduction_using_forall", "tiling"},
-    {"structured.vectorize", "vectorization"},
-    {"structured.vectorize_children_and_apply_patterns", "vectorization"},
-};
 // How many copies of a loop's body unrolling may make.
 constexpr std::int64_t most_code_growth = 64;
 
@@ -61,7 +49,7 @@ void TransformOps::add(std::string_view results, std::string_view op) {
     const std::string_view name = op.substr(0, op.find(' '));
     const bool moves_handles = name == "structured.match" || name == "cast" || name.starts_with("get_");
     if (!action_.label.empty() || moves_handles) return;
-    action_.label = families.contains(name) ? families.at(name) : name;
+    action_.label = name;
 }
 
 std::string TransformOps::match(std::string_view tag) {
@@ -179,13 +167,16 @@ void Scheduler::run(Action action) {
     for (std::optional<Module>& backup : backups_) {
         if (!backup) backup = module_;
     }
+    action.label = std::string(family_of(action.label));
     const Action& added = script_.actions.emplace_back(std::move(action), step_);
     if (before_action) before_action();
     const Status status = module_.apply(added);
     switch (status.kind) {
         case Status::Kind::Done: return;
         case Status::Kind::Malformed: throw InternalError(fmt::format("{} in\n{}", status.message, added.text));
-        case Status::Kind::Failed: throw StepRefused{{.rule = std::string(rule_refused), .message = status.message}};
+        case Status::Kind::Failed:
+            throw StepRefused{{.rule = std::string(rule_refused),
+                               .message = status.message.empty() ? added.label + " failed" : status.message}};
         case Status::Kind::Invalid:
             require(!is_empty_tile(status, module_), "tile.empty", "an empty tile starts past the end");
             throw CaseEnded{Verdict::InvalidIr, added.label, status.message};

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "oracles/mlir/api/tree.h"
+
+// What blame calls a transform, a pattern set or a pass. A campaign tells MLIR's defects apart by these names alone.
+namespace loopsmith::mlir_target {
+
+// One name for those that share their code, and so its defects.
+std::string_view family_of(std::string_view transform);
+
+// The family, and the least ordinary thing in the IR that it got, as in "structured.pack, on linalg.index". A reduced
+// case keeps only what its defect needs, so this tells causes apart better than their symptoms do. "given", in place of
+// "on", marks something so rare that every symptom of mishandling it counts as one defect.
+std::string culprit_name(std::string_view family, const Tree& input);
+
+}  // namespace loopsmith::mlir_target
