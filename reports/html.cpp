@@ -33,30 +33,22 @@ std::string escaped(std::string_view text) {
 std::string number_cell(std::int64_t number) { return fmt::format("<td class=number>{}</td>", with_commas(number)); }
 
 std::string targets_table(const Record& record) {
-    std::vector<Verdict> seen;
-    std::string html = "<table><tr><th>Target<th>Build<th class=number>Cases<th class=number>Native";
-    for (int index = 0; index < verdict_count; ++index) {
-        const auto verdict = static_cast<Verdict>(index);
-        if (std::ranges::none_of(record.targets, [&](const auto& target) { return target.tally.count(verdict) > 0; })) {
-            continue;
-        }
-        seen.push_back(verdict);
-        html += fmt::format("<th class=\"number id\">{}", to_string(verdict));
-    }
+    std::string html = "<table><tr><th>Target<th>Build<th class=number>Cases<th class=number>Native<th>Verdicts";
     for (const TargetRecord& target : record.targets) {
-        html += fmt::format("\n<tr><td>{}<td>{}{}{}", escaped(target.build.target), escaped(target.build.summary()),
-                            number_cell(target.tally.cases), number_cell(target.tally.native_cases));
-        for (const Verdict verdict : seen) html += number_cell(target.tally.count(verdict));
+        html += fmt::format("\n<tr><td>{}<td>{}{}{}<td>{}", escaped(target.build.target),
+                            escaped(target.build.summary()), number_cell(target.tally.cases),
+                            number_cell(target.tally.native_cases), verdict_counts(target.tally));
     }
     return html + "</table>\n";
 }
 
 std::string findings_table(const Record& record) {
-    std::string html = "<table><tr><th>ID<th>Status<th>What<th class=number>Cases<th class=number>First seen";
+    std::string html = "<table><tr><th>ID<th>Status<th>What<th class=number>Cases<th class=\"number id\">First seen";
     for (const Finding& finding : record.findings) {
-        html += fmt::format("\n<tr><td class=id><a href=\"#{0}\">{0}</a><td class={1}>{2}<td>{3}{4}<td class=number>{5}",
-                            escaped(finding.id), status_of(finding), marks_of(finding), escaped(finding.title()),
-                            number_cell(finding.count), duration_text(finding.first_seen_seconds));
+        html +=
+            fmt::format("\n<tr><td class=id><a href=\"#{0}\">{0}</a><td class={1}>{2}<td>{3}{4}<td class=number>{5}",
+                        escaped(finding.id), status_of(finding), marks_of(finding), escaped(finding.title()),
+                        number_cell(finding.count), duration_text(finding.first_seen_seconds));
     }
     return html + "</table>\n";
 }
@@ -93,7 +85,8 @@ std::string mismatch_picture(const Mismatch& mismatch) {
     const std::size_t width = roomy ? 56 : 10;
     const std::size_t height = roomy ? 24 : 10;
     std::string html = fmt::format(
-        "<p>With {0}, <code>{1}[{2}]</code> is wrong in {3} of {4}. Point at one for its expected value.</p>"
+        "<p>With {0}, <code>{1}</code> of shape [{2}] is wrong in {3} of {4}. Point at one for its index and "
+        "values.</p>"
         "<svg role=img aria-label=\"Wrong elements\" width={5} height={6} viewBox=\"0 0 {5} {6}\">",
         escaped(mismatch.run), escaped(expected.name), fmt::join(expected.shape, ", "), wrong.size(),
         counted(static_cast<std::int64_t>(cells), "element"), columns * width, rows * height);
@@ -101,13 +94,17 @@ std::string mismatch_picture(const Mismatch& mismatch) {
         const std::size_t x = cell % columns * width;
         const std::size_t y = cell / columns * height;
         const std::string actual = cell_text(expected.type, mismatch.actual.cells[cell]);
+        const std::string wanted = cell_text(expected.type, expected.cells[cell]);
+        const bool is_wrong = std::ranges::binary_search(wrong, cell);
         html += fmt::format("<g><title>{}: expected {}, got {}</title><rect class={} x={} y={} width={} height={} />",
-                            escaped(element_name(expected, cell)), cell_text(expected.type, expected.cells[cell]),
-                            actual, std::ranges::binary_search(wrong, cell) ? "wrong" : "right", x, y, width - 1,
-                            height - 1);
+                            escaped(element_name(expected, cell)), wanted, actual, is_wrong ? "wrong" : "right", x, y,
+                            width - 1, height - 1);
         if (roomy) {
+            const bool both_fit = is_wrong && actual.size() + wanted.size() <= 5;
             html += fmt::format("<text x={} y={} text-anchor=middle>{}</text>", x + width / 2, y + 16,
-                                actual.size() > 6 ? "&hellip;" : actual);
+                                both_fit            ? fmt::format("{} &ne; {}", actual, wanted)
+                                : actual.size() > 6 ? "&hellip;"
+                                                    : actual);
         }
         html += "</g>";
     }
@@ -178,7 +175,8 @@ std::string campaign_html(const Record& record) {
         "<p class=faint>{3} &middot; {4} &middot; seed {5} &middot; Loopsmith {6}</p>\n",
         counted(fresh, "new finding"), style, std::ssize(record.findings) - fresh, escaped(record.folder),
         duration_text(record.seconds), record.seed, escaped(record.loopsmith_version));
-    for (const std::string& problem : record.problems) html += fmt::format("<p class=problem>{}</p>\n", escaped(problem));
+    for (const std::string& problem : record.problems)
+        html += fmt::format("<p class=problem>{}</p>\n", escaped(problem));
     html += targets_table(record);
     for (const std::string& note : notes_on(record)) html += fmt::format("<p>Note: {}.</p>\n", escaped(note));
     if (!record.findings.empty()) {

@@ -18,15 +18,9 @@ void say(const std::string& text) { std::fputs(text.c_str(), stderr); }
 
 std::string target_line(const TargetRecord& target) {
     const Tally& tally = target.tally;
-    std::vector<std::string> verdicts;
-    for (int index = 0; index < verdict_count; ++index) {
-        const auto verdict = static_cast<Verdict>(index);
-        if (tally.count(verdict) == 0) continue;
-        verdicts.push_back(fmt::format("{} {}", with_commas(tally.count(verdict)), to_string(verdict)));
-    }
-    return fmt::format("{}: {} ({} native), {} of {} applied\n  {}\n", target.build.target, counted(tally.cases, "case"),
-                       with_commas(tally.native_cases), with_commas(tally.steps_applied),
-                       counted(tally.steps_tried, "step"), fmt::join(verdicts, ", "));
+    return fmt::format("{}: {} ({} native), {} of {} applied\n  {}\n", target.build.target,
+                       counted(tally.cases, "case"), with_commas(tally.native_cases), with_commas(tally.steps_applied),
+                       counted(tally.steps_tried, "step"), verdict_counts(tally));
 }
 
 std::string ir_section(std::string_view heading, const std::string& text) {
@@ -82,8 +76,8 @@ std::string campaign_summary(const Record& record) {
 
 std::string blame_text(const Build& build, const Outcome& failure, const Blame& blame) {
     const std::string what = blame.pass.empty() ? (blame.step.empty() ? "lowering" : blame.step) : blame.pass;
-    return fmt::format("{}: {}: {}\nIt goes wrong at {}.\n", build.summary(), to_string(failure.verdict), failure.detail,
-                       blame.summary()) +
+    return fmt::format("{}: {}: {}\nIt goes wrong at {}.\n", build.summary(), to_string(failure.verdict),
+                       failure.detail, blame.summary()) +
            ir_section("before " + what, blame.before) + ir_section("after " + what, blame.after);
 }
 

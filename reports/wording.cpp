@@ -33,6 +33,16 @@ std::string duration_text(double seconds) {
     return fmt::format("{}h {:02}m", whole / 3600, whole / 60 % 60);
 }
 
+std::string verdict_counts(const Tally& tally) {
+    std::vector<std::string> counts;
+    for (int index = 0; index < verdict_count; ++index) {
+        const auto verdict = static_cast<Verdict>(index);
+        if (tally.count(verdict) > 0)
+            counts.push_back(fmt::format("{} {}", with_commas(tally.count(verdict)), to_string(verdict)));
+    }
+    return fmt::to_string(fmt::join(counts, ", "));
+}
+
 std::string_view status_of(const Finding& finding) { return finding.known() ? "known" : "new"; }
 
 std::string marks_of(const Finding& finding) {
@@ -66,13 +76,7 @@ std::vector<std::size_t> wrong_cells(const Mismatch& mismatch) {
 }
 
 std::string element_name(const Buffer& buffer, std::size_t cell) {
-    std::vector<std::size_t> index(buffer.shape.size());
-    for (std::size_t dimension = index.size(); dimension-- > 0;) {
-        const auto extent = static_cast<std::size_t>(std::max<std::int64_t>(1, buffer.shape[dimension]));
-        index[dimension] = cell % extent;
-        cell /= extent;
-    }
-    return fmt::format("{}[{}]", buffer.name, fmt::join(index, ", "));
+    return element_name(buffer.name, buffer.shape, static_cast<std::int64_t>(cell));
 }
 
 std::vector<std::string> notes_on(const Record& record) {
@@ -93,7 +97,9 @@ std::vector<std::string> notes_on(const Record& record) {
     }
     const auto waits = [](const Finding& finding) { return !finding.reduced && !finding.flaky; };
     if (std::ranges::any_of(record.findings, waits)) {
-        notes.push_back(fmt::format("some failures are not reduced yet: run `fuzz --out {}` again to go on", record.folder));
+        notes.push_back(
+            fmt::format("some failures are not reduced yet: run `fuzz` again with `--out {} --runs 1` to finish them",
+                        record.folder));
     }
     return notes;
 }

@@ -15,6 +15,8 @@ std::string with_commas(std::int64_t number);
 // Such as "0.4s", "2m 05s" or "3h 20m".
 std::string duration_text(double seconds);
 
+// Such as "90 pass, 10 refused".
+std::string verdict_counts(const Tally& tally);
 // "new" or "known".
 std::string_view status_of(const Finding& finding);
 // The status, then "flaky" if it is.

@@ -16,14 +16,35 @@ namespace {
 // Each candidate of a hang takes a whole time limit, and one such finding must not use up the quota.
 constexpr double longest_reduction_seconds = 120;
 constexpr int confirmation_attempts = 3;
-// The search for a plainer case goes on for as long as the target's speed allows.
-constexpr int fewest_neighbours = 48;
-constexpr int fewest_native_neighbours = 12;
-constexpr int most_neighbours = 4000;
-constexpr double neighbour_seconds = 0.6;
+// Of the cases that the search for a plainer one tries.
+constexpr std::size_t fewest_neighbours = 48;
+constexpr std::size_t fewest_native_neighbours = 12;
+constexpr std::size_t most_neighbours = 4000;
+constexpr int most_passed_over = 200;
+constexpr double neighbour_seconds = 0.4;
 // Those that fail, but in another pass or not when they are reduced, each cost a reduction.
 constexpr int most_misleading_neighbours = 3;
 constexpr std::size_t longest_kept_ir = std::size_t{64} << 10;
+
+// Allows more probes of a faster target. It goes by the median of the first ones, which a busy machine hardly moves.
+class ProbeBudget {
+public:
+    explicit ProbeBudget(std::size_t fewest) : fewest_(fewest), allowed_(fewest) {}
+
+    [[nodiscard]] bool allows_another() const { return times_.size() < allowed_; }
+
+    void spend(double seconds) {
+        times_.push_back(seconds);
+        if (times_.size() != fewest_) return;
+        std::ranges::sort(times_);
+        allowed_ = static_cast<std::size_t>(std::min<double>(neighbour_seconds / times_[fewest_ / 2], most_neighbours));
+    }
+
+private:
+    std::size_t fewest_;
+    std::size_t allowed_;
+    std::vector<double> times_;
+};
 
 bool same_failure(const Outcome& left, const Outcome& right) {
     return left.verdict == right.verdict && left.signature == right.signature;
@@ -169,14 +190,18 @@ std::optional<Failure> Examiner::plainer_failure(const Failure& reduced, const F
     const bool key_is_final = symptom_names_defect(traits) || pass_names_defect(described.example.blame->pass);
     if (key_is_final || traits.verdict == Verdict::Hang) return std::nullopt;
     Neighbours neighbours(reduced.subject, target_.info().capabilities);
-    const Stopwatch watch;
-    const int fewest = only_shows_natively(reduced.outcome) ? fewest_native_neighbours : fewest_neighbours;
-    int misleading = 0;
-    for (int tried = 0; tried < most_neighbours && misleading < most_misleading_neighbours; ++tried) {
+    ProbeBudget budget(only_shows_natively(reduced.outcome) ? fewest_native_neighbours : fewest_neighbours);
+    int passed_over = 0;
+    for (int misleading = 0; misleading < most_misleading_neighbours && budget.allows_another();) {
         std::optional<Case> neighbour = neighbours.next();
-        if (!neighbour || (tried >= fewest && watch.seconds() > neighbour_seconds)) break;
-        if (!keeps_culprit(reduced.subject.steps, neighbour->steps, build_.family)) continue;
+        if (!neighbour) break;
+        if (!keeps_culprit(reduced.subject.steps, neighbour->steps, build_.family)) {
+            if (++passed_over > most_passed_over) break;
+            continue;
+        }
+        const Stopwatch watch;
         const Outcome outcome = probe(*neighbour, reduced.outcome);
+        budget.spend(watch.seconds());
         const bool similar =
             is_silent(traits.verdict) ? is_silent(outcome.verdict) : same_failure(outcome, reduced.outcome);
         if (!similar || !passes_elsewhere(*neighbour)) continue;

@@ -7,6 +7,7 @@
 #include <cctype>
 #include <tuple>
 
+#include "fuzz/campaign/defect_key.h"
 #include "fuzz/campaign/files.h"
 #include "ir/print.h"
 
@@ -23,6 +24,12 @@ std::string release_of(const Build& build) {
     if (build.family == "engine" || build.family == "openmp") return {};
     const std::string number = build.version.substr(0, build.version.find_first_not_of("0123456789."));
     return number.substr(0, number.find('.', number.starts_with("0.") ? 2 : 0));
+}
+
+std::string shortened(const std::string& signature) {
+    constexpr std::size_t longest = 70;
+    return signature.size() <= longest ? signature
+                                       : signature.substr(0, signature.rfind(' ', longest)).substr(0, longest) + " ...";
 }
 
 // The lesser is the better one to show.
@@ -78,9 +85,14 @@ Build build_of(const TargetInfo& info, const TargetSettings& settings) {
 
 std::string Finding::title() const {
     const Traits& traits = example.traits;
-    if (!reduced) return fmt::format("{}, not reduced", to_string(verdict()));
-    if (traits.steps.empty()) return fmt::format("{} with no schedule", to_string(verdict()));
-    return fmt::format("{} after {}", to_string(verdict()), fmt::join(traits.steps, " + "));
+    std::string text(to_string(verdict()));
+    if (!reduced) return fmt::format("{}, not reduced: {}", text, shortened(traits.signature));
+    text += traits.steps.empty() ? " with no schedule" : fmt::format(" after {}", fmt::join(traits.steps, " + "));
+    if (!is_silent(verdict())) return fmt::format("{}: {}", text, shortened(traits.signature));
+    if (const Tags features = telling_part(traits).features; !features.empty()) {
+        text += fmt::format(" ({})", fmt::join(features, ", "));
+    }
+    return example.blame && !example.blame->pass.empty() ? fmt::format("{}, in {}", text, example.blame->pass) : text;
 }
 
 void Finding::identify(std::string new_key) {

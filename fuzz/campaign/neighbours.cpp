@@ -45,6 +45,8 @@ void Neighbours::add_start(Case start, const Traits& whole) {
     Traits allowed = traits_of(start);
     if (allowed.steps != whole.steps) allowed.features = all_tags(allowed.features, whole.features);
     if (telling_part(allowed) == telling_part(whole) || allowed.weight() >= whole.weight()) return;
+    // Constant data hides a misplaced element.
+    allowed.features = all_tags(allowed.features, {"iterator as a value"});
     if (std::ranges::count(untried_, start) > 0 || validity_of(start.program) != Validity::Exact) return;
     auto branch = std::ranges::find(branches_, allowed, &Branch::allowed);
     if (branch == branches_.end()) {

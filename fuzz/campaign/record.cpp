@@ -108,7 +108,8 @@ int Record::exit_status() const {
 
 void Record::sort_findings() {
     std::ranges::sort(findings, {}, [](const Finding& finding) {
-        return std::tuple(finding.known(), finding.first_seen_seconds, std::string_view(finding.id));
+        return std::tuple(finding.known(), !finding.reduced, !is_silent(finding.verdict()), finding.first_seen_seconds,
+                          std::string_view(finding.id));
     });
 }
 

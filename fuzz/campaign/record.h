@@ -69,7 +69,7 @@ struct Record {
     [[nodiscard]] std::size_t new_findings() const;
     // 0, 1 or 2.
     [[nodiscard]] int exit_status() const;
-    // New ones first, then in the order of discovery.
+    // New ones first, then reduced ones, then silent ones, then in the order of discovery.
     void sort_findings();
     // Adds a problem for each target that was not really tested.
     void check_health();

@@ -156,6 +156,13 @@ Edits simplify_arguments(const Case& subject) {
     for (std::size_t place = 0; place < subject.steps.size(); ++place) {
         const Step& step = subject.steps[place];
         for (std::size_t param = 0; param < step.args.size(); ++param) {
+            if (step.spec->params[param].kind == ParamKind::Level && param + 1 < step.args.size()) {
+                const auto to_root = [=](Case& changed) {
+                    changed.steps[place].args[param] = "root";
+                    changed.steps[place].args[param + 1] = Arg();
+                };
+                edits.push_back({to_root, Follow::Drop});
+            }
             for (const Arg& simpler : simpler_arguments(step.spec->params[param], step.args[param])) {
                 // Other lists follow a list of loops, but must not follow their own edit.
                 const Follow follow = std::holds_alternative<Names>(simpler) ? Follow::Trim : Follow::Drop;

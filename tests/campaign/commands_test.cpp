@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <filesystem>
 #include <nlohmann/json.hpp>
 
 #include "oracles/worker/process.h"
@@ -103,6 +104,15 @@ TEST_F(CampaignCommands, ReduceAndBlameFindTheOneBadStep) {
     const json blame = json::parse(shell("$L blame big.case --json " + buggy).output);
     EXPECT_EQ(blame["step"], "S.parallel(k)");
     EXPECT_NE(blame["before"], blame["after"]);
+}
+
+TEST_F(CampaignCommands, ReduceShrinksALargePipelineToAFewLines) {
+    const std::string file = std::filesystem::absolute("tests/campaign/large_pipeline.case");
+    ASSERT_EQ(
+        shell(fmt::format("$L reduce '{}' -o small.case --target engine --waive plant.window-too-far", file)).code, 0);
+    const Case reduced = load_case(scratch / "small.case");
+    EXPECT_EQ(step_kinds(reduced.steps), (Tags{"compute_at", "store_at"}));
+    EXPECT_EQ(reduced.program.stages.size(), 2);
 }
 
 TEST_F(CampaignCommands, ReduceSaysAtOnceIfTheInputDoesNotFail) {
