@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cctype>
 #include <string>
 
@@ -65,6 +66,8 @@ std::string_view file_and_line(const Error& error) {
 // Such as "BlockReplacer::VisitStmt_". Unlike a line, it stays the same across releases and neighbouring checks.
 std::string_view function_name(const Error& error) {
     std::string_view name = std::string_view(error.function).substr(0, error.function.find('('));
+    // A template's arguments may hold that bracket.
+    if (std::ranges::count(name, '<') > std::ranges::count(name, '>')) name = name.substr(0, name.rfind('<'));
     name.remove_prefix(name.find_last_of(" \n") + 1);
     while (name.contains("::") && std::isupper(name.front()) == 0) name.remove_prefix(name.find("::") + 2);
     return name;

@@ -150,6 +150,8 @@ int serve_mirror(FunctionRef<TargetInfo()> load) {
         }
     } catch (const UserError& error) {
         send({{"error", error.what()}, {"line", error.line()}});
+    } catch (const Error& error) {
+        send({{"failure", error.what()}});
     } catch (const std::exception& error) {
         send({{"error", error.what()}, {"line", 0}});
     }

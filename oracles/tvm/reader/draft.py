@@ -19,10 +19,14 @@ class Draft:
             *program.names.taken, *(name for stage in program.stages for name in stage.iterators.values())
         )
         self.mirror = Mirror(command, {stage.name: stage.block.name for stage in program.stages})
+        self.has_failed = False
         try:
             self.mirror.apply(self.lines([]))
         except TvmFails as failure:
-            raise ReportError(program.stages[0].block.line, f"TVM cannot schedule this function: {failure}") from None
+            self.has_failed = True
+            changes.add(
+                (program.stages[0].block.line, f"this TVM fails on the function, so it has no steps: {failure}")
+            )
 
     def lines(self, steps: list[str]) -> list[str]:
         options = [f"option {name} = {value}" for name, value in self.options.items() if value not in DEFAULTS]

@@ -36,7 +36,6 @@ class Session:
     changes: Changes = field(default_factory=set)
     function_name: Any = None
     has_steps: bool = False
-    has_failed: bool = False
 
     @cached_property
     def draft(self) -> Draft:
@@ -56,10 +55,6 @@ class Session:
     def call(self, method: str, args: list[Any], keywords: dict[str, Any], line: int) -> Any:
         if method in IDLE:
             return Unknown(line, method)
-        if self.has_failed:
-            if method not in QUERIES:
-                self.changes.add((line, "the call is left out, since TVM never gets this far"))
-            return Unknown(line, method)
         if method not in QUERIES and method not in STEPS:
             raise ReportError(line, f"a case has no form for {NO_FORM.get(method, f'`{method}`')}")
         values = bound(method, {**QUERIES, **STEPS}[method], args, keywords, line)
@@ -69,13 +64,17 @@ class Session:
             self.function_name = values[-1] if len(self.module) > 1 else None
         if method == "work_on":
             return None
+        if self.draft.has_failed:
+            if method not in QUERIES:
+                self.changes.add((line, "the call is left out, since TVM never gets this far"))
+            return Unknown(line, method)
         calls = self.calls
         self.draft.line = line
         self.has_steps |= method in STEPS
         try:
             return calls.make(method, values)
         except TvmFails as failure:
-            self.has_failed = True
+            self.draft.has_failed = True
             self.draft.note(f"this TVM fails here: {failure}")
             return Unknown(line, method)
 
@@ -84,6 +83,6 @@ class Session:
             self.draft.mirror.worker.kill()
 
     def text(self) -> str:
-        draft = self.calls.draft
+        draft = self.draft if self.draft.has_failed else self.calls.draft
         draft.options.update(self.options)
         return "\n".join(draft.lines(draft.steps)) + "\n"
