@@ -77,6 +77,19 @@ const Step* inner_split_of(const Draw& draw, std::string loop) {
     return nullptr;
 }
 
+// Whether an earlier split keeps the loop's iterator in range, however far the loop itself runs.
+bool is_fenced(const Draw& draw, std::string loop) {
+    const std::vector<Step>& steps = draw.subject().steps;
+    for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
+        if (step->name() != "split" || (step->word("outer") != loop && step->word("inner") != loop)) continue;
+        const std::string tail = step->word("tail");
+        if (is_among(tail, {"guard", "halide.predicate"})) return true;
+        if (tail.contains("shift_inwards") && step->word("outer") == loop) return true;
+        loop = step->word("v");
+    }
+    return false;
+}
+
 bool has_blend(const Draw& draw, const OutlineStage& stage) {
     return std::ranges::any_of(draw.subject().steps, [&](const Step& step) {
         return step.name() == "split" && step.word("tail").ends_with("blend") && same_func(draw, step.stage, stage);
@@ -94,6 +107,8 @@ bool tail_suits(const Draw& draw, const OutlineStage& stage, const OutlineLoop& 
     if (nested && tail == "halide.predicate_loads") return false;
     if (tail.ends_with("blend") && std::ranges::count(stage.loops, LoopKind::Parallel, &OutlineLoop::mark) > 0)
         return false;
+
+    if (!tail.contains("shift_inwards") && is_fenced(draw, loop.name)) return true;
 
     const auto* factor = std::get_if<std::int64_t>(&split.arg("factor"));
     const bool known = factor != nullptr && *factor > 0 && loop.extent && stage.at_stage.empty();

@@ -146,7 +146,7 @@ std::vector<Term> Translator::indices(const Tensor& tensor, const std::vector<Ex
     for (std::size_t dimension = index.size(); dimension-- > 0;) {
         Term term = (*this)(index[dimension]);
         const Expr& extent = tensor.shape[dimension];
-        if ((style_.repeat_edge && tensor.role == Role::Input) || !stays_inside(index[dimension], extent)) {
+        if (has_repeated_edge(tensor, extent) || !stays_inside(index[dimension], extent)) {
             const auto known = as_integer(extent);
             const Term last = known ? integer(*known - 1) : infix((*this)(extent), "-", integer(1));
             term = call("clamp", {hinted(as_expr(std::move(term))), integer(0), last});
@@ -178,6 +178,14 @@ Term Translator::divide(const Expr& expr) const {
     const Term rounded_up = infix(infix(divisor, "<", zero), "&&", infix(infix(dividend, "%", divisor), "!=", zero));
     const Term correction = expr->op == Op::Div ? constant_term(type, -1) : divisor;
     return infix(euclidean, "+", call("select", {rounded_up, correction, zero}));
+}
+
+// An empty input has no edge to repeat.
+bool Translator::has_repeated_edge(const Tensor& tensor, const Expr& extent) const {
+    for (std::size_t column = 0; column < program_.columns(); ++column) {
+        if (program_.extent_in(extent, column) == 0) return false;
+    }
+    return style_.repeat_edge && tensor.role == Role::Input;
 }
 
 Term Translator::hinted(Term value) const {

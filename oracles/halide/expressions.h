@@ -44,6 +44,7 @@ private:
     [[nodiscard]] Term read(const Expr& expr) const;
     [[nodiscard]] Term divide(const Expr& expr) const;
     [[nodiscard]] Term hinted(Term value) const;
+    [[nodiscard]] bool has_repeated_edge(const Tensor& tensor, const Expr& extent) const;
     [[nodiscard]] bool stays_inside(const Expr& index, const Expr& extent) const;
 
     const Program& program_;

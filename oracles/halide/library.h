@@ -36,6 +36,7 @@ struct Interface {
     // The cache outlives a run, and frees with Halide's own allocator, so no other can stand in for that.
     bool memoizes = false;
     bool has_tasks = false;  // asynchronous ones
+    bool predicates_stores = false;
 };
 
 struct Lifted {

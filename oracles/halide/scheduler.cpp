@@ -108,10 +108,17 @@ Interface Scheduler::interface() const {
     std::vector<std::string> tensors;
     for (const OutputFunc& output : defined_.outputs)
         tensors.insert(tensors.end(), output.tensors.begin(), output.tensors.end());
-    const auto calls = [&](std::string_view method) {
-        return std::ranges::any_of(directives_, [&](const Line& line) { return line.value.name == method; });
+    const auto uses = [&](std::string_view name) {
+        return std::ranges::any_of(directives_, [&](const Line& line) {
+            return line.value.name == name || find_named(line.value.args, name) != nullptr;
+        });
     };
-    return {subject_.program, std::move(tensors), Style(subject_).origin, calls("memoize"), calls("async")};
+    return {.program = subject_.program,
+            .outputs = std::move(tensors),
+            .origin = Style(subject_).origin,
+            .memoizes = uses("memoize"),
+            .has_tasks = uses("async"),
+            .predicates_stores = uses("TailStrategy::PredicateStores")};
 }
 
 void Scheduler::emit(Term value, std::string variable) {

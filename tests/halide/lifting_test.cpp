@@ -28,11 +28,21 @@ TEST(HalideLifting, DivisionRoundsDownForANegativeDivisor) {
     EXPECT_EQ(outcome.verdict, Pass) << outcome.detail;
 }
 
-TEST(HalideLifting, LanesThatAStridedLoadDropsDoNotRace) {
-    const Outcome outcome = halide().check_one(
-        parse_case("output P: i32[2]\nP[i] = sum(k < 3) 1\nschedule:\nP.rfactor(k, X)\nX.vectorize(k)\nX.parallel(i)"));
-    EXPECT_EQ(outcome.verdict, Pass) << outcome.detail;
-    EXPECT_TRUE(outcome.lifted);
+TEST(HalideLifting, ALoadThatIsThrownAwayDoesNotRace) {
+    for (const char* text :
+         {"output P: i32[2]\nP[i] = sum(k < 3) 1\nschedule:\nP.rfactor(k, X)\nX.vectorize(k)\nX.parallel(i)",
+          "temp P: i32[3, 2]\ntemp Q: i32[3, 2]\noutput R: i32[3, 2]\nP[i, j] = 1\nQ[i, j] = sum() P[i, j]\n"
+          "R[i, j] = Q[i, j]\nschedule:\nQ.parallel(j)\nQ.vectorize(i)",
+          "output P: i32[4]\nP[i] = sum() 1\nschedule:\nP.split(i, io, ii, 3)\nP.parallel(io)\n"
+          "P.split(ii, a, b, 2, tail=halide.predicate_stores)"}) {
+        const Outcome outcome = halide().check_one(parse_case(text));
+        EXPECT_EQ(outcome.verdict, Pass) << outcome.detail;
+        EXPECT_TRUE(outcome.lifted);
+    }
+}
+
+TEST(HalideLifting, SeesARaceWithNoLuck) {
+    EXPECT_EQ(halide().check_one(load_case("corpus/halide/hoist_storage_specialized.case")).verdict, Race);
 }
 
 // Halide has bugs, so some of these fail. None may fail through the adapter.

@@ -11,8 +11,6 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "oracles/halide/library/used_lanes.h"
-
 namespace loopsmith::halide {
 namespace {
 
@@ -61,14 +59,6 @@ Expr converted(Expr value, Type type) {
     return make_expr(Op::Cast, type, {std::move(value)});
 }
 
-Expr only_lanes(const Expr& load, const std::vector<bool>& used) {
-    std::vector<Expr> choices = {boolean(false), boolean(true)};
-    for (const bool lane : used) choices.push_back(literal(lane ? 1 : 0));
-    std::vector<Expr> args = load->args;
-    args.push_back(make_expr(Op::Shuffle, {Scalar::Bool, load->type.lanes}, std::move(choices)));
-    return make_expr(Op::MaskedRead, load->type, std::move(args), load->name);
-}
-
 struct Range {
     Expr min;
     Expr extent;
@@ -100,7 +90,7 @@ private:
 class Lifter {
 public:
     Lifter(const Interface& interface, const ExternalBuffers& buffers)
-        : external_(buffers), origin_(literal(interface.origin)) {
+        : external_(buffers), origin_(literal(interface.origin)), predicates_stores_(interface.predicates_stores) {
         const Program& program = interface.program;
         for (const Size& size : program.sizes) {
             sizes_.emplace(size_variable(size.name).name, variable(size.name));
@@ -178,19 +168,12 @@ private:
             return append(let.body, body);
         }
         Expr value = known(let.value);
-        if (is_shared_load(value)) value = only_lanes(value, used_lanes(let));
         const std::string name = variables_.enter(let.name);
         if (value) body.emplace_back(Let{name, value});
         if (!value) unlifted_.insert(name);
         append(let.body, body);
         unlifted_.erase(name);
         variables_.leave(let.name);
-    }
-
-    // Halide turns a strided load into a dense one and a shuffle. The lanes that this drops may be another thread's,
-    // which is no race, so they are not read here.
-    [[nodiscard]] bool is_shared_load(const Expr& value) const {
-        return in_parallel_ && value && value->op == Op::Read && value->type.lanes > 1;
     }
 
     // Absent if the value does not lift.
@@ -268,11 +251,13 @@ private:
 
     void append_loop(const H::For& loop, Body& body) {
         For lifted{.min = expr(loop.min), .extent = expr(extent_of(loop))};
-        lifted.kind = loop.for_type == H::ForType::Parallel ? LoopKind::Parallel : LoopKind::Serial;
         lifted.variable = variables_.enter(loop.name);
-        const bool outer = std::exchange(in_parallel_, in_parallel_ || lifted.kind == LoopKind::Parallel);
+        const int shuffles_before = narrowing_shuffles_;
         lifted.body = nested(loop.body);
-        in_parallel_ = outer;
+        // A strided load becomes a dense one and a shuffle, and PredicateStores loads for stores that it then skips.
+        // What they drop may be another thread's, which is no race, so such a loop is checked as a serial one.
+        const bool drops_loads = predicates_stores_ || narrowing_shuffles_ > shuffles_before;
+        if (loop.for_type == H::ForType::Parallel && !drops_loads) lifted.kind = LoopKind::Parallel;
         variables_.leave(loop.name);
         body.emplace_back(std::move(lifted));
     }
@@ -405,7 +390,6 @@ private:
             case Node::Let: {
                 const auto& let = *value.as<H::Let>();
                 Expr bound = expr(let.value);
-                if (is_shared_load(bound)) bound = only_lanes(bound, used_lanes(let));
                 std::string name = variables_.enter(let.name);
                 const absl::Cleanup leave = [&] { variables_.leave(let.name); };
                 return make_expr(Op::Let, type, {std::move(bound), expr(let.body)}, std::move(name));
@@ -413,10 +397,9 @@ private:
             case Node::Shuffle: {
                 const auto& shuffle = *value.as<H::Shuffle>();
                 std::vector<Expr> args = exprs(shuffle.vectors);
-                for (std::size_t position = 0; position < args.size(); ++position) {
-                    Expr& operand = args[position];
-                    if (is_shared_load(operand)) operand = only_lanes(operand, used_lanes(shuffle, position));
-                }
+                int lanes = 0;
+                for (const Expr& operand : args) lanes += operand->type.lanes;
+                if (lanes > type.lanes) ++narrowing_shuffles_;
                 if (std::ranges::min(shuffle.indices) < 0) throw Unknown{"a shuffle with an open lane"};
                 for (const int index : shuffle.indices) args.push_back(literal(index));
                 return make_expr(Op::Shuffle, type, std::move(args));
@@ -546,6 +529,7 @@ private:
 
     const ExternalBuffers& external_;
     Expr origin_;
+    bool predicates_stores_;
     std::unordered_map<std::string, Expr> sizes_;
     std::unordered_map<std::string, Scalar> allocated_types_;
     std::unordered_map<std::string, std::vector<Expr>>
@@ -556,7 +540,7 @@ private:
     Scope variables_;
     Scope buffers_;
     bool atomic_ = false;
-    bool in_parallel_ = false;
+    int narrowing_shuffles_ = 0;
 };
 
 }  // namespace
