@@ -50,9 +50,9 @@ void catch_end(Reply& reply, const Case& subject, FunctionRef<void()> work) {
     }
 }
 
-std::optional<Kernel> try_lift(const Module& module, const Program& program, std::string& obstacle) {
+std::optional<Kernel> try_lift(const Module& module, const Program& program, Slices slices, std::string& obstacle) {
     try {
-        return lift(module.tree(), program);
+        return lift(module.tree(), program, slices);
     } catch (const NotLifted& unknown) {
         obstacle = fmt::format("the lifter does not know {}", unknown.what());
         return std::nullopt;
@@ -109,7 +109,8 @@ void answer_export(Scheduler& scheduler, const Request& request, Reply& reply) {
         write_reproducer(scheduler.script(), request.subject, reaches_llvm ? request.runs : std::vector<Run>());
 }
 
-// The lifter also reads tensors, so there is a snapshot after each transform, and not only after each pass.
+// The lifter also reads tensors, so there is a snapshot after each transform, and not only after each pass. It
+// checks slices, to blame the transform that makes a bad one and not a later one that reads it.
 void answer_trace(Context& context, Scheduler& scheduler, Reply& reply) {
     const Verdict ending = rehearse(scheduler);
     const Script& script = scheduler.script();
@@ -118,7 +119,8 @@ void answer_trace(Context& context, Scheduler& scheduler, Reply& reply) {
         std::string obstacle;
         Module liftable = module;
         if (has_affine_loops(module)) liftable.apply({Action::Kind::Passes, "", "lower-affine"});
-        reply.snapshots.push_back({pass, module.text(), try_lift(liftable, scheduler.subject().program, obstacle)});
+        reply.snapshots.push_back(
+            {pass, module.text(), try_lift(liftable, scheduler.subject().program, Slices::Checked, obstacle)});
     };
     const auto pass_name = [&](const Action& action) { return culprit_name(action.label, module.tree()); };
     module.load(script.payload);
@@ -145,7 +147,7 @@ void answer_check(Scheduler& scheduler, const Request& request, Reply& reply) {
     reply.refusals = scheduler.apply_steps();
     lower_to_loops(scheduler);
     if (request.task == Task::Lift) {
-        reply.kernel = try_lift(scheduler.module(), request.subject.program, reply.message);
+        reply.kernel = try_lift(scheduler.module(), request.subject.program, Slices::Unchecked, reply.message);
         return;
     }
     lower_to_llvm(scheduler);

@@ -30,7 +30,8 @@ bool has_extent(const Tree& tree, const Node& node, std::int64_t extent) {
 }
 
 bool is_named_op(const Node& node) {
-    return node.find("reductions") != nullptr && node.name != "linalg.generic" && node.name != "linalg.fill";
+    return node.find("reductions") != nullptr && node.name != "linalg.generic" && node.name != "linalg.fill" &&
+           node.name != "linalg.reduce";
 }
 
 struct Hazard {
@@ -59,9 +60,10 @@ constexpr Hazard hazards[] = {
      }},
     {"on linalg.index", [](const Tree&, const Node& op) { return op.name == "linalg.index"; }},
     {"on tensor.extract", [](const Tree&, const Node& op) { return op.name == "tensor.extract"; }},
-    {"given a constant index",
+    {"given a reduction with a constant index",
      [](const Tree&, const Node& op) {
-         return has_index(op, [](const AffineTerm& term) { return term.kind == Kind::Constant; });
+         return has_item(op.integers("reductions"), 1) &&
+                has_index(op, [](const AffineTerm& term) { return term.kind == Kind::Constant; });
      }},
     {"on a named op", [](const Tree&, const Node& op) { return is_named_op(op); }},
     {"on a dynamic shape", [](const Tree& tree, const Node& op) { return has_extent(tree, op, dynamic); }},

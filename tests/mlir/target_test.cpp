@@ -144,6 +144,13 @@ TEST(MlirBlame, NamesTheTransformAndWhatWasSpecialInItsInput) {
     EXPECT_EQ(blamed("super_vectorize_strided"), "affine-super-vectorize, on plain ops");
 }
 
+TEST(MlirBlame, ABadSliceIsTheFaultOfTheTilingThatMadeIt) {
+    const Case subject = parse_case(
+        "input A: i32[2]\noutput P: i32[2]\nP[i] = A[1 - i]\nschedule:\n"
+        "P.mlir.unroll(i, 1)\nP.mlir.bufferize()\nP.mlir.promote()");
+    EXPECT_EQ(find_blame(mlir(), subject, mlir().check_one(subject)).pass, "tiling, given an irregular indexing map");
+}
+
 TEST(MlirExport, ARightSchedulePassesItsRunLines) {
     const ProcessResult result =
         run_lines(dense_layer("C.split(i, io, ii, 2)\nC.vectorize(ii)\nD.pad([j], multiples=[4])"));

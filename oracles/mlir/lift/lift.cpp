@@ -45,11 +45,12 @@ void return_results(Lifter& lifter, const Node& last, const std::vector<View>& o
 
 }  // namespace
 
-Kernel lift(const Tree& tree, const Program& program) {
+Kernel lift(const Tree& tree, const Program& program, Slices slices) {
     const auto kernel = std::ranges::find(tree.top.nodes, "func.func", &Node::name);
     if (kernel == tree.top.nodes.end()) throw NotLifted("a function in the LLVM dialect");
     const Block& function = kernel->body();
     Lifter lifter(tree);
+    lifter.slices = slices;
     return {lifter.nested([&] {
         auto argument = function.arguments.begin();
         for (const Size& size : program.sizes) lifter.define(*argument++, cast(Scalar::I64, variable(size.name)));

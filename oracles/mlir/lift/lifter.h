@@ -119,6 +119,7 @@ public:
 
     // While the op in a `vector.mask` is lifted, its mask.
     const Lanes* mask = nullptr;
+    Slices slices = Slices::Unchecked;
 
 private:
     std::string fresh_name();

@@ -190,6 +190,20 @@ void lift_pad(Lifter& lifter, const Node& node) {
     lifter.define(node.results[0], view);
 }
 
+// An empty slice may start anywhere.
+void check_slice(Lifter& lifter, const View& whole, const Index& offsets, const Index& sizes, const Index& steps) {
+    Expr is_filled;
+    Index last;
+    for (std::size_t dimension = 0; dimension < sizes.size(); ++dimension) {
+        is_filled = both(is_filled, binary(Op::Ne, sizes[dimension], index_literal(0)));
+        last.push_back(offsets[dimension] + (sizes[dimension] - index_literal(1)) * steps[dimension]);
+    }
+    lifter.when(is_filled, [&] {
+        lifter.check_bounds(whole, offsets, "slice");
+        lifter.check_bounds(whole, last, "slice");
+    });
+}
+
 }  // namespace
 
 View slice_of(Lifter& lifter, const Node& node, const View& whole, const Integers& part_shape) {
@@ -199,6 +213,7 @@ View slice_of(Lifter& lifter, const Node& node, const View& whole, const Integer
     const Index sizes = lifter.mixed(stated_sizes, node.segment(groups - 2));
     const Index steps = lifter.mixed(node.integers("static_strides"), node.segment(groups - 1));
     const std::vector<bool> is_kept = kept_dimensions(stated_sizes, part_shape);
+    if (lifter.slices == Slices::Checked) check_slice(lifter, whole, offsets, sizes, steps);
     View part{whole.buffer, whole.stored, whole.offset};
     for (std::size_t dimension = 0; dimension < sizes.size(); ++dimension) {
         part.offset = part.offset + offsets[dimension] * whole.strides[dimension];
