@@ -84,6 +84,11 @@ class FunctionReader:
                 self.arguments(annotation) if isinstance(annotation, ast.Call) else (self.value(annotation.slice), {})
             )
             self.scope[parameter.arg] = self.buffer(parameter.arg, annotation, args, keywords)
+        elif "float" in called(annotation):
+            scalar = Buffer(parameter.arg, parameter.lineno, [], called(annotation))
+            self.function.changes.add((parameter.lineno, f"a tensor of rank 0 stands in for `{scalar.name}`"))
+            self.scope[parameter.arg] = Term("read", value=scalar, line=parameter.lineno)
+            return self.function.parameters.append(scalar)
         elif parameter.arg not in self.scope.maps[0]:
             self.scope[parameter.arg] = Unknown(parameter.lineno, parameter.arg)
         self.function.parameters.append(self.scope[parameter.arg])
