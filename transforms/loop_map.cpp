@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bitset>
+#include <ranges>
 
 #include "ir/arithmetic.h"
 
@@ -148,12 +149,12 @@ Expr Geometry::tile_start(const Relation& split, const Expr& tile) const {
 Geometry::Binding Geometry::bind(std::vector<Expr> values, std::vector<bool> unguarded) const {
     Binding binding;
     unguarded.resize(values.size());
-    for (auto relation = map_->relations.rbegin(); relation != map_->relations.rend(); ++relation) {
-        const auto& [kind, from, to, second, amount, offset, tail] = *relation;
+    for (const auto& relation : std::views::reverse(map_->relations)) {
+        const auto& [kind, from, to, second, amount, offset, tail] = relation;
         if (values[from] || !values[to] || !extents_[to] || (kind == Split && !values[second])) continue;
         unguarded[from] = unguarded[to] || (kind == Split && unguarded[second]);
         switch (kind) {
-            case Split: values[from] = tile_start(*relation, values[to]) + values[second]; break;
+            case Split: values[from] = tile_start(relation, values[to]) + values[second]; break;
             case Fuse:
                 values[from] = values[to] / divisor(second);
                 values[second] = values[to] % divisor(second);
@@ -174,7 +175,7 @@ Geometry::Binding Geometry::bind(std::vector<Expr> values, std::vector<bool> ung
         // A shifted tile still needs its guard if the whole extent is shorter.
         const bool guarded =
             tail == Tail::Guard ? kind != Split || !judge_->waives("plant.dropped-guard") : tail == Tail::ShiftInwards;
-        if (guarded && has_excess(*relation) && !unguarded[from])
+        if (guarded && has_excess(relation) && !unguarded[from])
             binding.guards.push_back(below(values[from], extents_[from]));
     }
     for (std::size_t iterator = 0; iterator < region_.size(); ++iterator) {
@@ -188,7 +189,7 @@ Geometry::Binding Geometry::bind(std::vector<Expr> values, std::vector<bool> ung
 Geometry::Bounds Geometry::bounds(const Scope& scope, int depth, bool all_pieces) const {
     Bounds result;
     std::vector<Reach> reach(extents_.size());
-    const auto whole = [&](int axis) { return Reach{.whole = extents_[axis] && true}; };
+    const auto whole = [&](int axis) { return Reach{.whole = static_cast<bool>(extents_[axis])}; };
     const auto values_of = [&](int axis) { return reach[axis].whole ? first(extents_[axis]) : reach[axis].values; };
 
     for (int axis = 0; axis < std::ssize(reach); ++axis) {
@@ -205,14 +206,14 @@ Geometry::Bounds Geometry::bounds(const Scope& scope, int depth, bool all_pieces
         if (map_->axes[axis].kind != IteratorKind::Spatial) result.exact = false;
     }
 
-    for (auto relation = map_->relations.rbegin(); relation != map_->relations.rend(); ++relation) {
-        const auto& [kind, from, to, second, amount, offset, tail] = *relation;
+    for (const auto& relation : std::views::reverse(map_->relations)) {
+        const auto& [kind, from, to, second, amount, offset, tail] = relation;
         if (!extents_[to]) continue;
         const bool moves = reach[to].moves || (kind == Split && reach[second].moves);
-        const bool overruns = over_computes(*relation);
+        const bool overruns = over_computes(relation);
         if (overruns) result.exact = false;
         if (reach[to].whole && (kind != Slice || all_pieces) &&
-            (kind != Split || (reach[second].whole && !(overruns && tail == Tail::RoundUp)))) {
+            (kind != Split || (reach[second].whole && (!overruns || tail != Tail::RoundUp)))) {
             reach[from] = whole(from);
             if (kind == Fuse) reach[second] = whole(second);
             continue;
@@ -221,7 +222,7 @@ Geometry::Bounds Geometry::bounds(const Scope& scope, int depth, bool all_pieces
         Interval values = made;
         if (kind == Split) {
             const Interval inner = values_of(second);
-            values = {tile_start(*relation, made.low) + inner.low, tile_start(*relation, made.high) + inner.high};
+            values = {tile_start(relation, made.low) + inner.low, tile_start(relation, made.high) + inner.high};
             if (!made.is_point() && !reach[second].whole) result.exact = false;
         } else if (kind == Fuse) {
             const Expr by = divisor(second);
@@ -234,7 +235,7 @@ Geometry::Bounds Geometry::bounds(const Scope& scope, int depth, bool all_pieces
         } else if (kind == Slice) {
             values = {made.low + offset, made.high + offset};
         }
-        if (has_excess(*relation) && (tail == Tail::Guard || tail == Tail::ShiftInwards)) {
+        if (has_excess(relation) && (tail == Tail::Guard || tail == Tail::ShiftInwards)) {
             values.high = smaller(values.high, extents_[from] - 1);
         }
         reach[from] = {values, false, moves};

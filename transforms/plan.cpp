@@ -1,6 +1,7 @@
 #include "transforms/plan.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "ir/error.h"
 
@@ -178,8 +179,7 @@ Branch nest_of(const std::string& stage, BlockRef block) {
         leaf->map.roots.push_back(leaf->map.add({name, loop_variable(stage, name), leaf->block->kinds[iterator]}));
     }
     Branch nest{.leaf = leaf};
-    for (auto axis = leaf->map.axes.rbegin(); axis != leaf->map.axes.rend(); ++axis)
-        nest = around(std::move(nest), axis->variable);
+    for (const auto& axis : std::views::reverse(leaf->map.axes)) nest = around(std::move(nest), axis.variable);
     return nest;
 }
 
@@ -196,12 +196,12 @@ Branch shadow_nest(const Branch& from, const Leaf& leaf, const std::string& stag
         });
     }
     Branch nest{.leaf = shadow};
-    for (auto loop = loops.rbegin(); loop != loops.rend(); ++loop) {
-        Axis& axis = shadow->map.axes[leaf.map.loop_of((*loop)->variable)];
+    for (const auto& loop : std::views::reverse(loops)) {
+        Axis& axis = shadow->map.axes[leaf.map.loop_of(loop->variable)];
         axis.is_loop = axis.kind == IteratorKind::Spatial;
         if (!axis.is_loop) continue;
         if (stage != leaf.stage) axis.variable = loop_variable(stage, axis.name);
-        nest = around(std::move(nest), axis.variable, (*loop)->kind);
+        nest = around(std::move(nest), axis.variable, loop->kind);
     }
     return nest;
 }

@@ -2,6 +2,7 @@
 #include <rapidcheck.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "fuzz/generator.h"
 #include "fuzz/reduce.h"
@@ -33,8 +34,7 @@ bool is_right(const Case& subject) { return on_engine(subject).verdict <= Verdic
 
 Case accepted_part(Case subject) {
     const std::vector<Refusal> refusals = schedule(subject).refusals;
-    for (auto refusal = refusals.rbegin(); refusal != refusals.rend(); ++refusal)
-        subject.steps.erase(subject.steps.begin() + refusal->step);
+    for (const auto& refusal : std::views::reverse(refusals)) subject.steps.erase(subject.steps.begin() + refusal.step);
     return subject;
 }
 

@@ -1,6 +1,7 @@
 #include "transforms/resolve/resolve.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "transforms/resolve/state.h"
 
@@ -59,9 +60,9 @@ public:
         for (const Group::Member& member : members) {
             if (unit_of(member).computed == Computed::AtProducer) place_at_producer(unit_of(member));
         }
-        for (auto member = members.rbegin(); member != members.rend(); ++member) {
-            if (unit_of(*member).computed == Computed::AtConsumer)
-                place_at_consumer(unit_of(*member), member->is_read_outside);
+        for (const auto& member : std::views::reverse(members)) {
+            if (unit_ofmember.computed == Computed::AtConsumer)
+                place_at_consumer(unit_of(member), member.is_read_outside);
         }
         check_dependences(state_);
         store_the_rest();

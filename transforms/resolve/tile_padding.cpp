@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 
 #include "ir/text/join.h"
 #include "transforms/neutral.h"
@@ -255,8 +256,8 @@ private:
     }
 
     Node in_loops(const PaddedTile::Copy& copy, int Padding::TileAxis::* length, Node inner) {
-        for (auto axis = copy.axes.rbegin(); axis != copy.axes.rend(); ++axis) {
-            auto loop = std::make_unique<Loop>(map_.axes[axis->own].variable, extent((*axis).*length), LoopKind::Serial,
+        for (const auto& axis : std::views::reverse(copy.axes)) {
+            auto loop = std::make_unique<Loop>(map_.axes[axis.own].variable, extent(axis.*length), LoopKind::Serial,
                                                visit_.leaf->trimmed);
             loop->body.push_back(std::move(inner));
             inner = std::move(loop);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 
 #include "ir/text/join.h"
 #include "transforms/operands.h"
@@ -170,8 +171,8 @@ private:
             }
             leaf.block = block;
             leaf.map.roots = std::move(roots);
-            for (auto each = added.rbegin(); each != added.rend(); ++each)
-                *branch = around(std::move(*branch), each->second.variable);
+            for (const auto& each : std::views::reverse(added))
+                *branch = around(std::move(*branch), each.second.variable);
         }
     }
 

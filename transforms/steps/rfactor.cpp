@@ -136,6 +136,14 @@ void rfactor(Editor& edit) {
         refuse("stage.not-whole", "`{}` is padded or in pieces, or shares its loops; use rfactor earlier",
                edit.step.stage);
     }
+    const auto is_mixed = [&](const Relation& relation) {
+        return relation.kind == Relation::Kind::Fuse &&
+               leaf.map.axes[relation.from].kind != leaf.map.axes[relation.second].kind;
+    };
+    if (std::ranges::any_of(leaf.map.relations, is_mixed)) {
+        refuse("rfactor.not-reduction",
+               "`{}` has a spatial loop fused with a reduction loop; use rfactor before that fuse", leaf.stage);
+    }
     if (kind == StageKind::Fold) {
         edit.judge.object("rfactor.ordered",
                           "`{}` is a fold, whose parts cannot be combined; write it as a sum, prod, maxof or minof",
