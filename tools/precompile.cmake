@@ -7,9 +7,9 @@ endif()
 
 file(CONFIGURE OUTPUT precompiled.cpp CONTENT "")
 add_library(precompiled OBJECT ${PROJECT_BINARY_DIR}/precompiled.cpp)
-target_link_libraries(precompiled PRIVATE fmt::fmt absl::flat_hash_map nlohmann_json::nlohmann_json)
+target_link_libraries(precompiled PRIVATE fmt::fmt absl::inlined_vector nlohmann_json::nlohmann_json)
 target_precompile_headers(precompiled PRIVATE
-    <absl/container/flat_hash_map.h> <absl/container/inlined_vector.h> <absl/functional/function_ref.h>
+    <absl/container/inlined_vector.h> <absl/functional/function_ref.h>
     <fmt/format.h> <nlohmann/json.hpp>
     <algorithm> <chrono> <deque> <filesystem> <functional> <map> <mutex> <optional> <set> <span> <variant>)
 # The result holds this checkout's paths, so it must not come from a cache. Without a time in it, it is the same each time.

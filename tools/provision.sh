@@ -105,7 +105,7 @@ need_build_folder() {
     [[ ! /var/lib/dpkg/status -nt $precompiled ]] || rm -f "$precompiled"
     [[ -f $build/build.ninja && $(cached_value CMAKE_HOME_DIRECTORY) -ef $root && -x $(cached_value CMAKE_COMMAND) ]] && return
     say "configuring $build"
-    run_cmake --fresh -DLOOPSMITH_TESTS=OFF || die "CMake failed"
+    run_cmake --fresh -DLOOPSMITH_TESTS=OFF -DLOOPSMITH_PRECOMPILE=ON || die "CMake failed"
 }
 
 build_targets() {
