@@ -16,6 +16,19 @@ target_precompile_headers(precompiled PRIVATE
 set_target_properties(precompiled PROPERTIES CXX_COMPILER_LAUNCHER "")
 target_compile_options(precompiled PRIVATE "SHELL:-Xclang -fno-pch-timestamp")
 
+# A source with options of its own, such as -O0, may not match the header's.
+function(exempt_special_sources target)
+    get_target_property(folder ${target} SOURCE_DIR)
+    get_target_property(sources ${target} SOURCES)
+    list(TRANSFORM sources PREPEND ${folder}/ REGEX "^[^/]")
+    foreach(source ${sources})
+        get_source_file_property(options ${source} TARGET_DIRECTORY ${target} COMPILE_OPTIONS)
+        if(options)
+            set_source_files_properties(${source} TARGET_DIRECTORY ${target} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+        endif()
+    endforeach()
+endfunction()
+
 function(precompile_under folder)
     get_directory_property(targets DIRECTORY ${folder} BUILDSYSTEM_TARGETS)
     list(FILTER targets INCLUDE REGEX "^(loopsmith|loopsmith-bench|loopsmith_[a-z_]+|tvm_worker)$")
@@ -23,6 +36,7 @@ function(precompile_under folder)
         get_target_property(options ${target} COMPILE_OPTIONS)
         if(NOT options MATCHES "-O0|-fsanitize")
             target_precompile_headers(${target} REUSE_FROM precompiled)
+            exempt_special_sources(${target})
             set_property(TARGET ${target} PROPERTY CXX_COMPILER_LAUNCHER
                 env CCACHE_SLOPPINESS=pch_defines,time_macros ${CMAKE_CXX_COMPILER_LAUNCHER})
         endif()
