@@ -182,6 +182,10 @@ void draw_if(Draw& draw, const StepSpec& spec) {
 void draw_out_of_loops(Draw& draw, const StepSpec& spec) {
     auto step = is_padded(draw) && stage_had(draw, tiling_steps) ? draw.generic_step(spec) : std::nullopt;
     if (!step) return;
+    // A pad can leave a loop only if its sizes have.
+    if (draw.random().percent(40)) {
+        draw.add(make_step(step->stage, "mlir.apply_registered_pass", {"loop_invariant_code_motion"}));
+    }
     step->arg("loops") = draw.random().pick(std::to_array<std::int64_t>({1, 1, 1, 2, 2, 3}));
     draw.add(*std::move(step));
 }

@@ -82,6 +82,8 @@ public:
                 break;
             } else if (const auto passes = mlir_passes(); find_named(passes, word->first) != nullptr) {
                 add_pass(pass, word->first);
+                source_.note(
+                    pass, fmt::format("{} runs as a step, without any options that the command gives it", word->first));
             }
         }
     }
@@ -331,22 +333,38 @@ private:
         if (node.find("apply_cse") != nullptr) add_pass(node, "cse");
     }
 
+    Step pass_step(const Node& node, const MlirRewrite& pass) {
+        Step step = make_step(last_stage(), "mlir.apply_registered_pass", {std::string(pass.name)});
+        const Attribute* options = node.find("options");
+        for (const Attribute& option : options != nullptr ? options->items : std::vector<Attribute>()) {
+            const std::string key = fmt::format("\"{}\"", option.text);
+            const Attribute& value = option.items.front();
+            const Integers& numbers = value.items.empty() ? value.cells : value.items.front().cells;
+            const auto strategies = mlir_strategies();
+            const auto strategy = std::ranges::find_if(strategies, [&](const MlirStrategy& each) {
+                return each.rewrite == pass.name && each.text.starts_with(key) && has_item(numbers, each.value);
+            });
+            if (strategy != strategies.end()) {
+                step.arg("strategy") = std::string(strategy->name);
+            } else if (pass.options.starts_with(key) && pass.options.contains("{0}") && !numbers.empty()) {
+                step.arg("size") = numbers.front();
+            } else {
+                source_.note(node, fmt::format("the option {} is left out", option.text));
+            }
+        }
+        if (pass.options.contains("{0}")) {
+            source_.note(node, fmt::format("the pass has the size {} in every dimension",
+                                           step.has("size") ? step.integer("size") : 2));
+        }
+        return step;
+    }
+
     void add_pass(const Node& node, const std::string& name) {
         const auto passes = mlir_passes();
         if (name == "one_shot_bufferize") {
             wants_buffers_ = true;
         } else if (const MlirRewrite* pass = find_named(passes, name)) {
-            Step step = make_step(last_stage(), "mlir.apply_registered_pass", {name});
-            if (pass->options.contains("{0}")) {
-                const Attribute* options = node.find("options");
-                const Attribute* size =
-                    options != nullptr && options->items.size() == 1 ? &options->items[0].items[0] : nullptr;
-                if (size != nullptr && !size->items.empty()) size = size->items.data();
-                step.arg("size") = size != nullptr && !size->cells.empty() ? size->cells[0] : 2;
-                source_.note(node, fmt::format("the pass has the size {} in every dimension, and no other option",
-                                               step.integer("size")));
-            }
-            add(node, std::move(step));
+            add(node, pass_step(node, *pass));
         } else if (name.starts_with("convert_") || name.starts_with("lower_") || name.starts_with("expand_") ||
                    is_lowering(name)) {
             source_.note(node, fmt::format("the pass {} is left out: the target lowers the program itself", name));
@@ -374,7 +392,8 @@ private:
         return node.find(name) != nullptr && node.integer(name, 1) != 0 ? Arg("true") : Arg();
     }
 
-    static Ref other(const Node& node) { return std::make_shared<Entity>(Entity{.node = &node}); }
+    // A later match may find it by a tag, and a step on it is then an error and not a step on nothing.
+    Ref other(const Node& node) { return add_entity({.node = &node}, nullptr, false); }
 
     // A new op comes just before or after one that exists.
     Ref add_entity(Entity entity, const Ref& neighbour, bool is_after) {
