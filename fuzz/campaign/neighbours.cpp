@@ -3,13 +3,25 @@
 #include <algorithm>
 
 #include "fuzz/campaign/defect_key.h"
-#include "fuzz/edit/edit.h"
+#include "fuzz/edit/surgery.h"
 
 namespace loopsmith {
 namespace {
 
 constexpr int restart_percent = 20;
 constexpr int mutation_attempts = 12;
+// A slow target never gets this far.
+constexpr std::size_t turns_before_fresh_cases = 200;
+constexpr int fresh_attempts = 30;
+
+// No reduction makes an extent larger, so none of its edits does without an empty one.
+void fill_empty_extents(Case& subject) {
+    resize(subject.program, 0, 2);
+    for (Size& size : subject.program.sizes) {
+        std::ranges::replace(size.values, 0, 1);
+        if (size.bound == 0) size.bound = 1;
+    }
+}
 
 Steering only_these(const Tags& kinds, const Capabilities& capabilities) {
     Steering steering;
@@ -32,6 +44,7 @@ Neighbours::Neighbours(const Case& reduced, const Capabilities& capabilities) : 
         }
     };
     add(drop_steps(reduced, 1));
+    add({{fill_empty_extents}});
     for (const auto pass :
          {bypass_steps, absorb_steps, plainer_steps, drop_stages, drop_options, simplify_sizes, simplify_stages,
           simplify_expressions, drop_dimensions, simplify_types, simplify_arguments}) {
@@ -51,6 +64,9 @@ void Neighbours::add_start(Case start, const Traits& whole) {
     auto branch = std::ranges::find(branches_, allowed, &Branch::allowed);
     if (branch == branches_.end()) {
         branch = branches_.insert(branch, {allowed, only_these(allowed.steps, capabilities_), {}, start});
+        // A mark, a tail or an empty extent can expose a step's fault in a program that could not show it otherwise.
+        const bool fills = has_tag(whole.features, "empty extent") && !has_tag(allowed.features, "empty extent");
+        branch->takes_fresh_cases = has_tag(allowed.steps, chief_step(whole.steps)) && (fills || allowed.steps != whole.steps);
     }
     branch->starts.push_back(start);
     untried_.push_back(std::move(start));
@@ -67,6 +83,16 @@ void Neighbours::wander(Branch& branch) {
     }
 }
 
+std::optional<Case> Neighbours::fresh_case(const Branch& branch) {
+    const Traits allowed = telling_part(branch.allowed);
+    for (int attempt = 0; attempt < fresh_attempts; ++attempt) {
+        Case fresh = generate_case(random_, capabilities_, branch.steering);
+        const Traits traits = telling_part(traits_of(fresh));
+        if (traits.steps == allowed.steps && traits.within(allowed)) return fresh;
+    }
+    return std::nullopt;
+}
+
 std::optional<Case> Neighbours::next() {
     if (branches_.empty()) return std::nullopt;
     if (!untried_.empty()) {
@@ -75,6 +101,9 @@ std::optional<Case> Neighbours::next() {
         return start;
     }
     Branch& branch = branches_[turn_++ % branches_.size()];
+    if (branch.takes_fresh_cases && turn_ > turns_before_fresh_cases && random_.percent(70)) {
+        if (std::optional<Case> fresh = fresh_case(branch)) return fresh;
+    }
     wander(branch);
     return branch.latest;
 }

@@ -16,7 +16,8 @@ class Neighbours {
 public:
     Neighbours(const Case& reduced, const Capabilities& capabilities);
 
-    // The reduced case less one thing, for each thing, and then mutants of those. Absent if it has nothing to spare.
+    // The reduced case less one thing, for each thing, then mutants of those, and later new programs too.
+    // Absent if it has nothing to spare.
     std::optional<Case> next();
 
 private:
@@ -26,10 +27,12 @@ private:
         Steering steering;
         std::vector<Case> starts;
         Case latest;
+        bool takes_fresh_cases = false;
     };
 
     void add_start(Case start, const Traits& whole);
     void wander(Branch& branch);
+    std::optional<Case> fresh_case(const Branch& branch);
 
     const Capabilities& capabilities_;
     Random random_{0};
