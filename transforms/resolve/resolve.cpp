@@ -61,7 +61,7 @@ public:
             if (unit_of(member).computed == Computed::AtProducer) place_at_producer(unit_of(member));
         }
         for (const auto& member : std::views::reverse(members)) {
-            if (unit_ofmember.computed == Computed::AtConsumer)
+            if (unit_of(member).computed == Computed::AtConsumer)
                 place_at_consumer(unit_of(member), member.is_read_outside);
         }
         check_dependences(state_);
