@@ -108,7 +108,7 @@ private:
         const auto known = std::ranges::find(copied_, original);
         if (known != copied_.end()) return element_of(copies_[known - copied_.begin()]);
         const Expr inside = in_bounds(original, *block_, edit_.plan, edit_.judge);
-        if ((iterator_set(original, *block_) & changed_) == 0 && !(inside && padded_ != 0)) return original;
+        if ((iterator_set(original, *block_) & changed_) == 0 && (!inside || padded_ == 0)) return original;
 
         const std::vector<std::size_t> iterators = iterators_in(original, *block_);
         Expr is_real;
