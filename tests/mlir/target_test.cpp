@@ -112,6 +112,11 @@ TEST(MlirRefusals, TheCallersDutiesAreNeverBroken) {
     EXPECT_EQ(first_rule(dense_layer("C.merge(i, D, i)")), "caller.merge.dependent");
 }
 
+TEST(MlirRefusals, ThePackOfAnInitIsNotTransposedWithoutItsUnpack) {
+    const std::string fused = "D.pack([0, 1])\nD.mlir.fuse([2, 0, 0])\n";
+    EXPECT_EQ(first_rule(dense_layer(fused + "D.mlir.pack_transpose(D, outer_perm=[1, 0])")), "skip.no-form");
+}
+
 TEST(MlirNative, AResultThatIsNotDenseIsReadWithItsStrides) {
     expect_pass(
         parse_case("size n = 1\noutput P: i32[2, n]\nP[i, j] = i\nschedule:\nP.mlir.pad_tiling_interface([0, 2])"),

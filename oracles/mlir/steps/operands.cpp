@@ -85,6 +85,10 @@ void apply_hoist_pad(Scheduler& scheduler, const Step& step) {
 void apply_pack_transpose(Scheduler& scheduler, const Step& step) {
     const std::string& tag = helper_tag(scheduler, step);
     StageModel& model = scheduler.stage(step.stage);
+    // Given the pack of an init, MLIR transposes the op's result too, and by its documentation none of the users.
+    if (step.word("tensor") == model.name && scheduler.module().tagged(tag).front().name == "linalg.pack") {
+        refuse_no_form("no unpack takes the result directly");
+    }
     std::string orders;
     for (const std::string_view param : {"outer_perm", "inner_perm"}) {
         if (!step.integers(param).empty())
