@@ -19,7 +19,10 @@ std::size_t specificity(const Traits& pattern) { return 2 * pattern.steps.size()
 }  // namespace
 
 Buckets::Added Buckets::add(Finding finding) {
-    const auto [place, is_new] = buckets_.try_emplace(ids_.try_emplace(finding.key, finding.id).first->second);
+    auto id = ids_.find(finding.key);
+    if (id == ids_.end()) id = ids_.find(narrow_key(finding.key, finding.example.traits));
+    if (id == ids_.end()) id = ids_.emplace(finding.key, finding.id).first;
+    const auto [place, is_new] = buckets_.try_emplace(id->second);
     Bucket& bucket = place->second;
     for (const std::string& alias : finding.aliases) {
         if (ids_.size() < most_keys) ids_.try_emplace(alias, place->first);

@@ -178,6 +178,10 @@ bool keeps_culprit(const std::vector<Step>& steps, const std::vector<Step>& fewe
     return compiler != "tvm" || steps.empty() || (!fewer.empty() && steps.back().name() == fewer.back().name());
 }
 
+std::string narrow_key(const std::string& key, const Traits& traits) {
+    return fmt::format("{}; {}", key, fmt::join(traits.steps, " + "));
+}
+
 std::string chief_step(const Tags& steps) {
     return steps.empty() ? std::string() : *std::ranges::max_element(steps, {}, suspicion_of);
 }

@@ -21,6 +21,10 @@ std::string defect_key(const Traits& traits, const std::vector<Step>& steps, std
 // Whether a case near a reduced one, with `fewer` steps, can show the same defect.
 bool keeps_culprit(const std::vector<Step>& steps, const std::vector<Step>& fewer, std::string_view compiler);
 
+// The key together with every kind of step. If the chief step proves innocent, only this becomes an alias: the key
+// itself must stay free for a real defect of that step.
+std::string narrow_key(const std::string& key, const Traits& traits);
+
 // The step kind that is most to blame among these, or empty if there is none.
 std::string chief_step(const Tags& steps);
 

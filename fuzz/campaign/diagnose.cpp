@@ -221,13 +221,17 @@ std::optional<Failure> Examiner::plainer_failure(const Failure& reduced, const F
 Finding Examiner::plainest(Failure reduced, const KeyTest& is_filed) {
     Finding finding = describe(reduced);
     finding.flaky = wavered_;
-    while (!is_filed || !is_filed(finding.key)) {
+    while (!is_filed || !(is_filed(finding.key) || is_filed(narrow_key(finding.key, finding.example.traits)))) {
         Finding plainer;
         std::optional<Failure> failure = plainer_failure(reduced, finding, plainer);
         if (!failure) break;
         plainer.flaky = wavered_;
         plainer.aliases = std::move(finding.aliases);
-        if (plainer.key != finding.key) plainer.aliases.push_back(finding.key);
+        const Traits& traits = finding.example.traits;
+        const bool keeps_chief = chief_step(plainer.example.traits.steps) == chief_step(traits.steps);
+        if (!keeps_chief) plainer.aliases.clear();
+        if (plainer.key != finding.key)
+            plainer.aliases.push_back(keeps_chief ? finding.key : narrow_key(finding.key, traits));
         plainer.variants = {finding.variants.empty() ? finding.example.text : finding.variants.front()};
         finding = std::move(plainer);
         reduced = *std::move(failure);

@@ -108,7 +108,6 @@ bool Finding::absorb(Finding other) {
     bool changed = other.listed && !listed;
     listed = listed || other.listed;
     for (Traits& pattern : other.patterns) changed = add_pattern(patterns, std::move(pattern)) || changed;
-    other.aliases.push_back(other.key);
     for (const std::string& alias : other.aliases) {
         if (alias == key || aliases.size() >= most_aliases || std::ranges::count(aliases, alias) > 0) continue;
         aliases.push_back(alias);

@@ -4,6 +4,7 @@
 
 #include "fuzz/campaign/defect_key.h"
 #include "fuzz/edit/surgery.h"
+#include "fuzz/params.h"
 
 namespace loopsmith {
 namespace {
@@ -21,6 +22,14 @@ void fill_empty_extents(Case& subject) {
         std::ranges::replace(size.values, 0, 1);
         if (size.bound == 0) size.bound = 1;
     }
+}
+
+bool same_aim(const Step& left, const Step& right) {
+    using enum ParamKind;
+    const auto aim = [](const Step& step) {
+        return names_in(step, {Loop, Loops, LoopArgs, OtherLoop, Stage, Level, Tensor});
+    };
+    return left.spec == right.spec && left.stage == right.stage && aim(left) == aim(right);
 }
 
 Steering only_these(const Tags& kinds, const Capabilities& capabilities) {
@@ -66,7 +75,8 @@ void Neighbours::add_start(Case start, const Traits& whole) {
         branch = branches_.insert(branch, {allowed, only_these(allowed.steps, capabilities_), {}, start});
         // A mark, a tail or an empty extent can expose a step's fault in a program that could not show it otherwise.
         const bool fills = has_tag(whole.features, "empty extent") && !has_tag(allowed.features, "empty extent");
-        branch->takes_fresh_cases = has_tag(allowed.steps, chief_step(whole.steps)) && (fills || allowed.steps != whole.steps);
+        branch->keeps_chief = has_tag(allowed.steps, chief_step(whole.steps));
+        branch->takes_fresh_cases = branch->keeps_chief && (fills || allowed.steps != whole.steps);
     }
     branch->starts.push_back(start);
     untried_.push_back(std::move(start));
@@ -78,6 +88,8 @@ void Neighbours::wander(Branch& branch) {
         Case mutant = mutate_case(branch.latest, random_, capabilities_, branch.steering);
         const Traits traits = traits_of(mutant);
         if (traits.steps.empty() != branch.allowed.steps.empty() || !traits.within(branch.allowed)) continue;
+        // The chief step is cleared only by a fault in the others as they stand, not in any use of their kinds.
+        if (!branch.keeps_chief && !std::ranges::equal(mutant.steps, branch.latest.steps, same_aim)) continue;
         branch.latest = std::move(mutant);
         return;
     }

@@ -27,6 +27,7 @@ private:
         Steering steering;
         std::vector<Case> starts;
         Case latest;
+        bool keeps_chief = false;
         bool takes_fresh_cases = false;
     };
 

@@ -252,7 +252,7 @@ void Triage::reduce_similar_known(const Finding& finding, const Tools& tools) {
     const std::string chief = chief_step(finding.example.traits.steps);
     Examiner examiner(tools.target, build_, tools.should_stop);
     for (std::size_t index = unreduced_known_.size(); index-- > 0;) {
-        if (is_filed(finding.key)) return;
+        if (is_filed(finding.key) || is_filed(narrow_key(finding.key, finding.example.traits))) return;
         const Failure& failure = unreduced_known_[index];
         if (!chief.empty() && !has_tag(step_kinds(failure.subject.steps), chief)) continue;
         Finding known;

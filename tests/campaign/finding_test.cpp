@@ -109,7 +109,7 @@ TEST(Examiner, AStepThatOnlyMovesTheSymptomGivesWayAndIsKeptAsAVariant) {
     Examiner examiner(target, build_of(target.info(), {}), [] { return false; });
     const Finding finding = examiner.diagnose(failure, examiner.isolate(failure));
     EXPECT_EQ(finding.key, "silent: unroll");
-    EXPECT_THAT(finding.aliases, ElementsAre("silent: parallel"));
+    EXPECT_THAT(finding.aliases, ElementsAre("silent: parallel; parallel + unroll")) << "`parallel` keeps its own key";
     EXPECT_THAT(finding.variants, ElementsAre(AllOf(HasSubstr("parallel"), HasSubstr("race"))));
 }
 
