@@ -191,6 +191,7 @@ std::optional<Failure> Examiner::plainer_failure(const Failure& reduced, const F
     if (key_is_final || traits.verdict == Verdict::Hang) return std::nullopt;
     Neighbours neighbours(reduced.subject, target_.info().capabilities);
     ProbeBudget budget(only_shows_natively(reduced.outcome) ? fewest_native_neighbours : fewest_neighbours);
+    const std::string chief = chief_step(traits.steps);
     int passed_over = 0;
     for (int misleading = 0; misleading < most_misleading_neighbours && budget.allows_another();) {
         std::optional<Case> neighbour = neighbours.next();
@@ -205,6 +206,13 @@ std::optional<Failure> Examiner::plainer_failure(const Failure& reduced, const F
         const bool similar =
             is_silent(traits.verdict) ? is_silent(outcome.verdict) : same_failure(outcome, reduced.outcome);
         if (!similar || !passes_elsewhere(*neighbour)) continue;
+        // A neighbour that has the chief step, and fails without it too, has met some other defect.
+        const bool has_chief = has_tag(step_kinds(neighbour->steps), chief);
+        if (has_chief) {
+            Case rest = *neighbour;
+            rest.steps = steps_where(rest.steps, {chief}, false);
+            if (is_finding(probe(rest, reduced.outcome).verdict)) continue;
+        }
         ++misleading;
         std::optional<Outcome> confirmed = confirm(*neighbour, reduced.outcome);
         if (!confirmed) continue;
@@ -212,6 +220,7 @@ std::optional<Failure> Examiner::plainer_failure(const Failure& reduced, const F
         if (!smaller || smaller->subject.steps.empty() != traits.steps.empty()) continue;
         if (!keeps_culprit(reduced.subject.steps, smaller->subject.steps, build_.family)) continue;
         plainer = describe(*smaller);
+        if (has_chief && !has_tag(plainer.example.traits.steps, chief)) continue;
         const bool is_less = plainer.example.traits.weight() < traits.weight();
         if (is_less && plainer.example.blame->pass == described.example.blame->pass) return smaller;
     }

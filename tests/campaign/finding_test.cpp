@@ -113,6 +113,22 @@ TEST(Examiner, AStepThatOnlyMovesTheSymptomGivesWayAndIsKeptAsAVariant) {
     EXPECT_THAT(finding.variants, ElementsAre(AllOf(HasSubstr("parallel"), HasSubstr("race"))));
 }
 
+TEST(Examiner, ADefectInAnotherUseOfOneOfItsStepsDoesNotAbsorbAFinding) {
+    ScriptedTarget target("toy", [](const Case& subject) {
+        const auto on_reduction = [&](const Step& step) { return step.name() == "parallel" && step.word("v") == "k"; };
+        const bool shares_window =
+            has_step(subject, "compute_at") && has_step(subject, "store_at") && has_step(subject, "parallel");
+        return Outcome{.verdict = shares_window || std::ranges::any_of(subject.steps, on_reduction) ? Verdict::Race
+                                                                                                    : Verdict::Pass};
+    });
+    const Case subject = parse_case(
+        "temp P: i32[4]\noutput Q: i32[4]\nP[i] = 1\nQ[i] = P[i]\nschedule:\n"
+        "  P.compute_at(Q, i)\n  Q.parallel(i)\n  P.store_at(root)\n");
+    const Failure failure{subject, target.check_one(subject)};
+    EXPECT_EQ(Examiner(target, {}, [] { return false; }).diagnose(failure, failure).key,
+              "silent: store_at, concurrent");
+}
+
 std::string key_of(const std::string& read, const std::string& steps, std::string_view pass = "") {
     const Case subject =
         parse_case("temp P: i32[4]\noutput Q: i32[4]\nP[i] = 1\nQ[i] = " + read + "\nschedule:\n" + steps);
