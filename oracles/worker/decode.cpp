@@ -173,7 +173,8 @@ Greeting decode_greeting(std::string_view line) {
         json["name"].fail("a name of letters, digits and _, as `expect` lines will use it");
     }
     const auto limit = [](const Json& seconds) {
-        if (!(seconds.real() > 0 && seconds.real() <= 3600)) seconds.fail("over 0 and at most 3600");
+        const bool in_range = seconds.real() > 0 && seconds.real() <= 3600;
+        if (!in_range) seconds.fail("over 0 and at most 3600");
         return seconds.real();
     };
     greeting.seconds = json.find("seconds").transform(limit).value_or(greeting.seconds);
