@@ -79,7 +79,7 @@ TEST(OpenMp, ComputesAsTheLanguageDoes) {
 
 TEST(OpenMp, KeepsTheMeaningOfWhatItShortens) {
     const Term twice = (i * 3 + 1) / 2;
-    const Statement copy_one = store("B", {i + twice - twice}, at("A", {i - (twice - twice)}));
+    const Statement copy_one = store("B", {i + twice - twice}, at("A", {i + twice - (twice + 0)}));
     Batch batch;
     // The same arithmetic on another `i`, in a loop of one trip that hides the outer one.
     batch.add(copy, {serial("i", 4, {serial("i", 1, {copy_one}), copy_one})});
