@@ -250,8 +250,7 @@ void Lifter::check_bounds(const View& view, const Index& position, std::string_v
     for (std::size_t dimension = 0; dimension < position.size(); ++dimension) {
         const Expr& index = position[dimension];
         if (is_below(index, view.sizes[dimension])) continue;
-        inside =
-            both(inside, is_within(index, view.sizes[dimension]));
+        inside = both(inside, is_within(index, view.sizes[dimension]));
     }
     if (inside) emit(Assert{inside, Verdict::OutOfBounds, {}, fmt::format("a {} is outside its operand", access)});
 }

@@ -54,7 +54,8 @@ void lift_extract(Lifter& lifter, const Node& node) {
     const Index prefix = position_in_vector(lifter, node, 1);
     Expr inside;
     for (std::size_t axis = 0; axis < prefix.size(); ++axis) {
-        if (!as_integer(prefix[axis])) inside = both(inside, is_within(prefix[axis], index_literal(source.shape[axis])));
+        if (!as_integer(prefix[axis]))
+            inside = both(inside, is_within(prefix[axis], index_literal(source.shape[axis])));
     }
     // A position past the end gives poison, and is no access.
     const auto at = [=](const Index& lane) {
