@@ -84,15 +84,47 @@ std::string answer(Compiler& compiler, std::string_view line, Isolation isolatio
     return (isolated ? answer_in_fork : answer_here)(compiler, request);
 }
 
+// A compiler that has gone wrong may have corrupted its memory, and would then fail on later, sound cases.
+class WatchedCompiler final : public Compiler {
+public:
+    explicit WatchedCompiler(Compiler& compiler) : compiler_(compiler) {}
+
+    TargetInfo describe() override { return compiler_.describe(); }
+
+    Reply answer(const Request& request) override {
+        is_suspect_ = true;
+        Reply reply = compiler_.answer(request);
+        // A trace or an export does not say how its case ended.
+        is_suspect_ = request.task != Task::Lift || is_finding(reply.status) || reply.status == Verdict::Inconclusive;
+        return reply;
+    }
+
+    [[nodiscard]] bool is_suspect() const { return is_suspect_; }
+
+private:
+    Compiler& compiler_;
+    bool is_suspect_ = false;
+};
+
 std::string answer_in_standing_fork(Compiler& compiler, std::string_view line, std::optional<Process>& standing) {
+    constexpr char replace_me = '!';
     const auto answer_all = [&] {
+        WatchedCompiler watched(compiler);
         for (std::string next; std::getline(std::cin, next);) {
-            write_all(fork_output_descriptor, answer(compiler, next, Isolation::Native) + '\n');
+            std::string reply = answer(watched, next, Isolation::Native);
+            if (watched.is_suspect()) reply += replace_me;
+            write_all(fork_output_descriptor, reply += '\n');
         }
         return std::string();
     };
     if (!standing) standing.emplace(answer_all);
-    if (std::optional<std::string> reply = standing->exchange(line, unlimited)) return std::move(*reply);
+    if (std::optional<std::string> reply = standing->exchange(line, unlimited)) {
+        if (reply->ends_with(replace_me)) {
+            reply->pop_back();
+            standing.reset();
+        }
+        return std::move(*reply);
+    }
     const ProcessResult death = std::exchange(standing, std::nullopt)->finish();
     return encode_reply(reply_for_death(death, decode_request(line).subject));
 }

@@ -12,8 +12,8 @@ namespace loopsmith {
 
 // Which requests run in a fresh fork, where a crash or a corrupt heap costs one case and no restart.
 // A fork has no threads but its own: start thread pools only inside such requests.
-// Standing is Native inside one long-lived fork, which a crash replaces: for a compiler that crashes often and is slow
-// to load.
+// Standing is Native inside one long-lived fork, which any failure replaces: for a compiler that fails often and is
+// slow to load.
 enum class Isolation : std::uint8_t { None, Native, Every, Standing };
 
 // Answers requests on standard input until it closes, and returns main's exit status. From here on, whatever the

@@ -117,6 +117,28 @@ TEST(MlirRefusals, ThePackOfAnInitIsNotTransposedWithoutItsUnpack) {
     EXPECT_EQ(first_rule(dense_layer(fused + "D.mlir.pack_transpose(D, outer_perm=[1, 0])")), "skip.no-form");
 }
 
+// MLIR takes a constant for a value here, and writes into the attribute that every later case shares.
+TEST(MlirWorker, ACaseThatCorruptsMlirDoesNotHarmTheNext) {
+    const std::unique_ptr<Target> target = open_target("mlir@22", {.mode = Mode::Lift});
+    const Case corrupts = parse_case(R"(
+        input A: f64[16, 6]
+        input B: f64[]
+        input C: f64[7]
+        temp P: f64[8, 6]
+        output Q: f64[7, 6]
+        P[i, j] = maxof() if B[] < 1 then C[j + 1] else A[i, j] from 2
+        Q[i, j] = P[i + 1, j] + P[i, j]
+        option mlir.reads = slice
+        option mlir.shapes = cast
+        schedule:
+        Q.pad([j], multiples=[7], values=[0, 0, 0], mlir.copy_back_op=materialize)
+        Q.mlir.vectorize_operand(Q)
+        P.mlir.tile_using_forall([2, 0])
+        Q.mlir.bufferize_to_allocation(P))");
+    EXPECT_TRUE(is_finding(target->check_one(corrupts).verdict));
+    EXPECT_EQ(target->check_one(dense_layer("C.split(j, jo, ji, 2)\nC.split(k, ko, ki, 2)")).verdict, Verdict::Pass);
+}
+
 TEST(MlirNative, AResultThatIsNotDenseIsReadWithItsStrides) {
     expect_pass(
         parse_case("size n = 1\noutput P: i32[2, n]\nP[i, j] = i\nschedule:\nP.mlir.pad_tiling_interface([0, 2])"),

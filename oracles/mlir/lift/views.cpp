@@ -1,5 +1,6 @@
 // The `memref`, `tensor` and `bufferization` ops. An op that changes a tensor works on a copy.
 #include <algorithm>
+#include <ranges>
 
 #include "oracles/mlir/lift/lifter.h"
 
@@ -89,9 +90,9 @@ void lift_expand(Lifter& lifter, const Node& node) {
     const auto& groups = node.find("reassociation")->items;
     for (std::size_t group = 0; group < groups.size(); ++group) {
         Expr stride = narrow[group];
-        for (auto member = groups[group].items.rbegin(); member != groups[group].items.rend(); ++member) {
-            view.strides[member->cells[0]] = stride;
-            stride = stride * view.sizes[member->cells[0]];
+        for (const auto& member : std::views::reverse(groups[group].items)) {
+            view.strides[member.cells[0]] = stride;
+            stride = stride * view.sizes[member.cells[0]];
         }
     }
     lifter.define(node.results[0], view);
