@@ -22,7 +22,8 @@ int blame(const BlameOptions& options) {
     const auto& [subject, outcome] = found.failure;
     const Blame blame = find_blame(*found.target, subject, outcome);
     const Build build = build_of(found.target->info(), settings);
-    fmt::print("{}", options.json ? blame_json(options.file, build, outcome, blame) : blame_text(build, outcome, blame));
+    fmt::print("{}",
+               options.json ? blame_json(options.file, build, outcome, blame) : blame_text(build, outcome, blame));
     return exit_ok;
 }
 

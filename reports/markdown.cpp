@@ -41,8 +41,9 @@ std::string values(const Mismatch& mismatch) {
     const std::vector<std::size_t> wrong = wrong_cells(mismatch);
     if (wrong.empty()) return {};
     const Buffer& expected = mismatch.expected;
-    std::string text = fmt::format("With {}, `{}` is wrong in {} of {}:\n\n| Element | Expected | Actual |\n|---|---|---|\n",
-                                   mismatch.run, expected.name, wrong.size(), counted(std::ssize(expected.cells), "element"));
+    std::string text =
+        fmt::format("With {}, `{}` is wrong in {} of {}:\n\n| Element | Expected | Actual |\n|---|---|---|\n",
+                    mismatch.run, expected.name, wrong.size(), counted(std::ssize(expected.cells), "element"));
     for (const std::size_t cell : std::span(wrong).first(std::min(wrong.size(), shown_elements))) {
         text += fmt::format("| `{}` | {} | {} |\n", element_name(expected, cell),
                             cell_text(expected.type, expected.cells[cell]),
@@ -53,8 +54,9 @@ std::string values(const Mismatch& mismatch) {
 
 std::string folded(std::string_view summary, const std::string& ir) {
     if (ir.empty()) return {};
-    return fmt::format("<details><summary>{}</summary>\n\n{}</details>\n\n", summary,
-                       fenced(ir.size() > longest_ir ? ir.substr(0, ir.rfind('\n', longest_ir)) + "\n[cut short]" : ir));
+    return fmt::format(
+        "<details><summary>{}</summary>\n\n{}</details>\n\n", summary,
+        fenced(ir.size() > longest_ir ? ir.substr(0, ir.rfind('\n', longest_ir)) + "\n[cut short]" : ir));
 }
 
 }  // namespace

@@ -31,9 +31,11 @@ std::vector<Step> stand_ins(const Step& step, const Stage& stage) {
     const bool packs = step.name() == "pack";
     const auto [loops, multiples] = rounded_by(step, stage);
     const Number value = packs && step.has("value") ? step.number("value") : Number(std::int64_t{0});
-    std::vector steps = {make_step(step.stage, "pad", {loops, multiples, std::vector(reads_of(stage).size() + 1, value)})};
+    std::vector steps = {
+        make_step(step.stage, "pad", {loops, multiples, std::vector(reads_of(stage).size() + 1, value)})};
     if (packs && loops.size() == 1) {
-        steps.push_back(make_step(step.stage, "split", {loops[0], loops[0], loops[0] + std::string(packed_suffix), multiples[0]}));
+        steps.push_back(
+            make_step(step.stage, "split", {loops[0], loops[0], loops[0] + std::string(packed_suffix), multiples[0]}));
     }
     return steps;
 }
