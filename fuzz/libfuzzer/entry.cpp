@@ -36,6 +36,10 @@ std::size_t write(const Case& subject, std::uint8_t* data, std::size_t capacity)
 
 }  // namespace
 
+// ASan keeps every distinct stack that allocates. Recursion over expressions makes those endless, and libFuzzer would
+// soon report that it ran out of memory.
+extern "C" const char* __asan_default_options() { return "malloc_context_size=2:quarantine_size_mb=32"; }
+
 extern "C" int LLVMFuzzerInitialize(int* /*argc*/, char*** /*argv*/) {
     const char* waived = std::getenv("LOOPSMITH_WAIVE");
     try {
