@@ -110,7 +110,7 @@ bool accumulates(const OutlineStage& stage) {
     if (is_reduction(stage.kind)) return true;
     if (stage.kind != StageKind::Update || stage.definition == nullptr) return false;
     const Expr& value = stage.definition->body();
-    if (stage.writes.size() > 1) return true;
+    if (stage.writes.size() > 1) return !stage.definition->where;
     return has_item(std::array{Op::Add, Op::Mul, Op::Min, Op::Max}, value->op) && value[0]->op == Op::Read &&
            value[0]->name == stage.writes.front() && value[0]->args == stage.definition->index &&
            !reads_tensor(value[1], stage.writes.front());
@@ -180,6 +180,10 @@ void draw_prefetch(Draw& draw, const StepSpec& spec) {
     if (stage.reads.empty() || stage.loops.empty()) return;
     Random& random = draw.random();
     const std::string& tensor = random.pick(stage.reads);
+    const auto is_placed = [&](const OutlineStage& writer) {
+        return has_item(writer.writes, tensor) && !writer.at_stage.empty();
+    };
+    if (!draw.allows(std::ranges::none_of(draw.outline().stages(), is_placed))) return;
     const std::size_t at = random.below(stage.loops.size());
     const std::size_t from = random.below(at + 1);
     const std::int64_t offset = random.between(1, 4);

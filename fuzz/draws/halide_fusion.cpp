@@ -13,12 +13,14 @@ namespace {
 using namespace halide_review;
 using Pair = std::array<std::string, 2>;
 
-// The number of outer loops that Halide could share between them.
-std::size_t alike_depth(const OutlineStage& one, const OutlineStage& other) {
-    const auto alike = [](auto& left, auto& right) {
-        return left.mark == right.mark && is_spatial(left) == is_spatial(right);
+// The number of outer loops that Halide could share between them. It matches loops by the names of all their ancestors,
+// so a loop of the parent that a step made needs a twin with the same history.
+std::size_t alike_depth(const OutlineStage& child, const OutlineStage& parent) {
+    const auto alike = [&](const OutlineLoop& ours, const OutlineLoop& theirs) {
+        const bool matches = ours.name == theirs.name || find_named(parent.iterators, theirs.name) != nullptr;
+        return matches && ours.mark == theirs.mark && is_spatial(ours) == is_spatial(theirs);
     };
-    return static_cast<std::size_t>(std::ranges::mismatch(one.loops, other.loops, alike).in1 - one.loops.begin());
+    return static_cast<std::size_t>(std::ranges::mismatch(child.loops, parent.loops, alike).in1 - child.loops.begin());
 }
 
 bool needs(const Outline& outline, const OutlineStage& one, const OutlineStage& other) {
@@ -56,15 +58,23 @@ const OutlineLoop& loop_at(const Draw& draw, const std::string& stage, std::size
 }
 
 void split_both(Draw& draw, const Pair& pair, std::size_t depth) {
-    const std::int64_t usual = draw.factor(loop_at(draw, pair[0], depth).extent);
+    const OutlineLoop ours = loop_at(draw, pair[0], depth);
+    const OutlineLoop theirs = loop_at(draw, pair[1], depth);
+    const OutlineStage& child = *draw.outline().find_stage(pair[0]);
+    if (is_anchor(draw, child, ours) || is_anchor(draw, *draw.outline().find_stage(pair[1]), theirs)) return;
+    if (ours.name != theirs.name) {
+        if (!is_spatial(ours) || child.find_loop(theirs.name) != nullptr) return;
+        if (!draw.add(make_step(pair[0], "halide.rename", {ours.name, theirs.name}))) return;
+    }
+    const std::string outer = draw.new_name(theirs.name + "o");
+    const std::string inner = draw.new_name(theirs.name + "i");
+    const std::int64_t usual = draw.factor(theirs.extent);
     for (const std::string& stage : pair) {
-        const OutlineLoop loop = loop_at(draw, stage, depth);
-        if (is_anchor(draw, *draw.outline().find_stage(stage), loop)) return;
-        const std::int64_t factor = draw.random().percent(80) ? usual : draw.factor(loop.extent);
+        const std::int64_t factor = draw.random().percent(80) ? usual : draw.factor(ours.extent);
         const std::string tail = draw.tail();
-        draw.add(make_step(stage, "split",
-                           {loop.name, draw.new_name(loop.name + "o"), draw.new_name(loop.name + "i"), factor,
-                            tail == "guard" || tail == "exact" ? Arg() : Arg(tail)}));
+        draw.add(
+            make_step(stage, "split",
+                      {theirs.name, outer, inner, factor, tail == "guard" || tail == "exact" ? Arg() : Arg(tail)}));
     }
 }
 
@@ -95,8 +105,7 @@ void draw_halide_fusion(Draw& draw, const StepSpec& spec) {
         return;
     }
 
-    Pair pair = {name, peer};
-    if (!is_merged(draw, stage(peer)) && random.percent(50)) std::swap(pair[0], pair[1]);
+    const Pair pair = {name, peer};
     const auto shared = [&] { return alike_depth(stage(name), stage(peer)); };
     if (random.percent(40)) split_both(draw, pair, random.below(shared()));
     if (shared() > 0 && random.percent(25)) mark_both(draw, pair, random.below(shared()));

@@ -164,6 +164,17 @@ bool can_mark(const Draw& draw, const OutlineStage& stage, const Step& step) {
     return step.name() == "unroll" || !hosts_outer_storage(draw, stage);
 }
 
+// Inside a consumer, a stage's extents are no longer the declared ones that its tails were drawn for.
+bool can_place(const Draw& draw, const OutlineStage& stage, const Step& placement) {
+    if (func_has_had(draw, stage, {"store_at", "halide.hoist_storage", "halide.prefetch"})) return false;
+    return std::ranges::none_of(draw.subject().steps, [&](const Step& step) {
+        if (step.name() == "halide.prefetch") return has_item(stage.writes, step.word("tensor"));
+        if (step.name() != "split" || is_among(step.word("tail"), {"guard", "halide.predicate"})) return false;
+        const bool widens = same_func(draw, step.stage, stage) || step.stage == placement.word("stage");
+        return widens && reads_tight(draw, stage);
+    });
+}
+
 bool review_layout(Step& step) {
     step.arg("tiles") = step.arg("value") = Arg();
     return step.has("order");
@@ -184,13 +195,15 @@ bool is_legal(Draw& draw, const OutlineStage& stage, Step& step) {
     if (marks) return can_mark(draw, stage, step);
     if (name == "transform_layout") return review_layout(step);
     if (name == "reorder") return !hosts_outer_storage(draw, stage);
-    if (name == "compute_at")
-        return !func_has_had(draw, stage, {"store_at", "halide.hoist_storage", "halide.prefetch"});
+    if (name == "compute_at") return can_place(draw, stage, step);
     if (name == "store_at") return !func_has_had(draw, stage, {"halide.hoist_storage", "halide.memoize"});
     if (name == "compute_inline") {
         return std::ranges::none_of(draw.subject().steps,
                                     [&](const Step& earlier) { return earlier.stage == stage.name; });
     }
+    // Halide wraps only what the definition calls directly, and these steps change that.
+    if (name == "cache_read" && func_has_had(draw, stage, {"rfactor", "pad", "pad_einsum", "pack"})) return false;
+    if (name == "rfactor" && func_has_had(draw, stage, {"cache_read"})) return false;
     // These put a new stage at root between this one and its producers or consumers.
     if (is_among(name, {"cache_read", "rfactor", "halide.clone_in", "halide.rename"})) return !hosts_any(draw, stage);
     if (name == "cache_write") return stage.at_stage.empty();

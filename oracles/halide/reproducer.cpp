@@ -66,7 +66,8 @@ class AccessChecker : public Internal::IRMutator {
     template<typename Access>
     Expr checked(const Access *op, const Expr &value) {
         using namespace Internal;
-        Expr size = op->param.defined() ? Expr(1) : sizes[op->name];
+        Expr &size = sizes[op->name];
+        if (op->param.defined()) size = 1;
         for (int i = 0; op->param.defined() && i < op->param.dimensions(); i++) {
             Expr buffer = Variable::make(type_of<halide_buffer_t *>(), op->name + ".buffer", op->param);
             size *= Call::make(Int(32), Call::buffer_get_extent, {buffer, i}, Call::Extern);
@@ -92,7 +93,8 @@ class AccessChecker : public Internal::IRMutator {
     Expr visit(const Internal::Load *op) override { return checked(op, IRMutator::visit(op)); }
 
     Internal::Stmt visit(const Internal::Store *op) override {
-        return Internal::Block::make(Internal::Evaluate::make(checked(op, 0)), IRMutator::visit(op));
+        Internal::Stmt check = Internal::Evaluate::make(checked(op, 0));
+        return Internal::Block::make(check, IRMutator::visit(op));
     }
 
     // Halide recognises an atomic update by its form, so that stays as it is.

@@ -94,6 +94,11 @@ std::optional<Refusal> Scheduler::apply(const Step& step) {
     return refusal;
 }
 
+void Scheduler::write_down(const Step& step) {
+    running_ = false;
+    apply(step);
+}
+
 void Scheduler::finish(const std::string& host) {
     for (Line& line : close_pipeline(subject_, defined_.outputs, host)) emit(std::move(line.value), line.variable);
 }
@@ -122,10 +127,12 @@ Interface Scheduler::interface() const {
 }
 
 void Scheduler::emit(Term value, std::string variable) {
-    session_->run(directives_.emplace_back(std::move(variable), std::move(value)));
+    const Line& line = directives_.emplace_back(std::move(variable), std::move(value));
+    if (running_) session_->run(line);
 }
 
 void Scheduler::replay() {
+    if (!running_) return;
     session_ = new_session();
     for (const Script* part : {&defined_.script, &directives_}) {
         for (const Line& line : *part) session_->run(line);

@@ -29,6 +29,8 @@ public:
     // Throws Rejected if Halide cannot state the program.
     void start();
     std::optional<Refusal> apply(const Step& step);
+    // Adds the step to the script, and runs nothing from here on.
+    void write_down(const Step& step);
     void finish(const std::string& host);
 
     // Every line so far, and last the one that threw Broke, if any did.
@@ -83,6 +85,7 @@ private:
     std::set<std::string> padded_;
     Definitions defined_;
     Script directives_;
+    bool running_ = true;
     std::unique_ptr<Session> session_;
 };
 

@@ -6,6 +6,7 @@
 #include <array>
 #include <csignal>
 #include <map>
+#include <utility>
 
 #include "ir/error.h"
 #include "ir/names.h"
@@ -21,6 +22,13 @@ namespace {
 
 // The steps that Halide turned down while lowering, with its message.
 using Withdrawn = std::map<int, std::string>;
+
+enum class Fate : std::uint8_t { Fine, Refused, Running };
+
+struct Rehearsal {
+    Withdrawn withdrawn;
+    int fatal_step = -1;
+};
 
 // One pass over the schedule.
 struct Attempt {
@@ -64,14 +72,20 @@ public:
     }
 
 private:
-    void schedule(const Request& request, const Withdrawn& withdrawn, Attempt& attempt) const {
+    void schedule(const Request& request, const Withdrawn& withdrawn, Attempt& attempt, int fatal_step = -1) const {
         Scheduler& scheduler = attempt.scheduler;
         scheduler.start();
         attempt.refusals = drive_steps(request, info_, attempt.outline, duties(), [&](const Step& step, int index) {
             if (const auto found = withdrawn.find(index); found != withdrawn.end()) {
                 return std::optional(Refusal{.rule = std::string(rule_user_error), .message = found->second});
             }
+            if (index == fatal_step) {
+                scheduler.write_down(step);
+                throw Broke("this step does not return");
+            }
+            if (!fates_.empty()) fates_[index] = Fate::Running;
             std::optional<Refusal> refusal = scheduler.apply(step);
+            if (!fates_.empty()) fates_[index] = Fate::Fine;
             if (!refusal) attempt.applied.push_back(record(step, index, scheduler));
             return refusal;
         });
@@ -152,21 +166,22 @@ private:
         return reply;
     }
 
-    // Lowering may be what crashes or hangs, so a child finds out which steps it is left with.
-    Withdrawn withdrawn_by_then(const Request& request) const {
+    // Halide may crash or hang, so a child finds out which steps it is left with, and which one kills it, if any does.
+    Rehearsal rehearse(const Request& request) {
         constexpr unsigned patience_seconds = 5;
         const std::size_t count = request.subject.steps.size();
         void* shared = mmap(nullptr, count + 1, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
         const pid_t child = shared == MAP_FAILED ? -1 : fork();
         if (child < 0) throw LimitReached("no process or memory is left for an export");
-        const std::span<bool> flags(static_cast<bool*>(shared), count);
+        const std::span<Fate> fates(static_cast<Fate*>(shared), count);
         if (child == 0) {
             for (int number = 1; number < NSIG; ++number) std::signal(number, SIG_DFL);
             alarm(patience_seconds);
+            fates_ = fates;
             try {
                 settle(request, [&](const Withdrawn& withdrawn) {
                     for (std::size_t index = 0; index < count; ++index)
-                        flags[index] = withdrawn.contains(static_cast<int>(index));
+                        fates[index] = withdrawn.contains(static_cast<int>(index)) ? Fate::Refused : Fate::Fine;
                 });
             } catch (...) {
                 _exit(1);
@@ -174,18 +189,20 @@ private:
             _exit(0);
         }
         waitpid(child, nullptr, 0);
-        Withdrawn withdrawn;
-        for (std::size_t index = 0; index < count; ++index) {
-            if (flags[index]) withdrawn[static_cast<int>(index)] = "refused while lowering";
+        Rehearsal rehearsal;
+        for (int index = 0; std::cmp_less(index, count); ++index) {
+            if (fates[index] == Fate::Refused) rehearsal.withdrawn[index] = "refused while lowering";
+            if (fates[index] == Fate::Running) rehearsal.fatal_step = index;
         }
         munmap(shared, count + 1);
-        return withdrawn;
+        return rehearsal;
     }
 
-    Reply export_case(const Request& request) const {
+    Reply export_case(const Request& request) {
         Attempt attempt(request.subject);
         try {
-            schedule(request, withdrawn_by_then(request), attempt);
+            const Rehearsal rehearsal = rehearse(request);
+            schedule(request, rehearsal.withdrawn, attempt, rehearsal.fatal_step);
         } catch (const Rejected& error) {
             return {.status = Verdict::Unsupported, .message = error.what()};
         } catch (const Broke&) {
@@ -196,6 +213,7 @@ private:
             .source = reproducer(request, attempt.scheduler.script(), attempt.scheduler.interface(), library_.version)};
     }
 
+    std::span<Fate> fates_;  // in a rehearsal, where the parent can see them
     Library library_;
     TargetInfo info_;
 };
