@@ -1,6 +1,7 @@
 #include "fuzz/draws/halide_review.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "fuzz/draws/common.h"
 #include "ir/names.h"
@@ -64,14 +65,13 @@ bool reads_tight(const Draw& draw, const OutlineStage& stage) {
 
 // The split that the loop is an inner half of, or descends from one of.
 const Step* inner_split_of(const Draw& draw, std::string loop) {
-    const std::vector<Step>& steps = draw.subject().steps;
-    for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
-        if (step->name() == "split" && step->word("inner") == loop) return &*step;
-        if (step->name() == "split" && step->word("outer") == loop) loop = step->word("v");
-        if (step->name() == "fuse" && step->word("new") == loop) {
-            if (const Step* split = inner_split_of(draw, step->word("outer") == loop ? "" : step->word("outer")))
+    for (const Step& step : std::views::reverse(draw.subject().steps)) {
+        if (step.name() == "split" && step.word("inner") == loop) return &step;
+        if (step.name() == "split" && step.word("outer") == loop) loop = step.word("v");
+        if (step.name() == "fuse" && step.word("new") == loop) {
+            if (const Step* split = inner_split_of(draw, step.word("outer") == loop ? "" : step.word("outer")))
                 return split;
-            loop = step->word("inner");
+            loop = step.word("inner");
         }
     }
     return nullptr;
@@ -79,13 +79,12 @@ const Step* inner_split_of(const Draw& draw, std::string loop) {
 
 // Whether an earlier split keeps the loop's iterator in range, however far the loop itself runs.
 bool is_fenced(const Draw& draw, std::string loop) {
-    const std::vector<Step>& steps = draw.subject().steps;
-    for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
-        if (step->name() != "split" || (step->word("outer") != loop && step->word("inner") != loop)) continue;
-        const std::string tail = step->word("tail");
+    for (const Step& step : std::views::reverse(draw.subject().steps)) {
+        if (step.name() != "split" || (step.word("outer") != loop && step.word("inner") != loop)) continue;
+        const std::string tail = step.word("tail");
         if (is_among(tail, {"guard", "halide.predicate"})) return true;
-        if (tail.contains("shift_inwards") && step->word("outer") == loop) return true;
-        loop = step->word("v");
+        if (tail.contains("shift_inwards") && step.word("outer") == loop) return true;
+        loop = step.word("v");
     }
     return false;
 }
