@@ -28,10 +28,12 @@ Repetition repetition_of(const Visit& visit, const Relation& split) {
         return &other != visit.leaf && other.block->writes_tensor(visit.block().writes.front().tensor);
     };
 
-    // A shift further up folds what runs past the end back onto the last tile, even within one tile of this split.
+    // What runs past the end can fold back even within one tile of this split: through a shift further up, or through a
+    // fuse whose outer loop is only part of an iterator.
     const bool folds_back =
         split.tail == Tail::RoundUp && std::ranges::any_of(map.relations, [&](const Relation& other) {
-            return other.tail == Tail::ShiftInwards && (drives[other.from] & drives[split.from]) != 0;
+            const bool wraps = other.kind == Relation::Kind::Fuse && !has_item(map.roots, other.from);
+            return (wraps || other.tail == Tail::ShiftInwards) && (drives[other.from] & drives[split.from]) != 0;
         });
 
     Repetition result{.restarts = visit.init_level != nullptr};
