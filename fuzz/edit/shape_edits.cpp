@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "fuzz/edit/surgery.h"
@@ -194,9 +195,9 @@ Edits drop_dimensions(const Case& subject) {
         }});
         edits.push_back({[=](Case& changed) { drop(changed.program); }});
     };
-    for (auto tensor = program.tensors.rbegin(); tensor != program.tensors.rend(); ++tensor) {
-        for (std::size_t dimension = 0; dimension < tensor->shape.size(); ++dimension) {
-            add([=, name = tensor->name](Program& changed) { drop_dimension(changed, name, dimension); });
+    for (const Tensor& tensor : std::views::reverse(program.tensors)) {
+        for (std::size_t dimension = 0; dimension < tensor.shape.size(); ++dimension) {
+            add([=, name = tensor.name](Program& changed) { drop_dimension(changed, name, dimension); });
         }
     }
     for (std::size_t place = 0; place < program.stages.size(); ++place) {

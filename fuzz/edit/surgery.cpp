@@ -1,6 +1,7 @@
 #include "fuzz/edit/surgery.h"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "fuzz/params.h"
@@ -45,10 +46,10 @@ std::set<std::string> needed_for(const Program& program, std::set<std::string> r
     for (const Tensor& tensor : program.tensors) {
         if (tensor.role == Role::Output) roots.insert(tensor.name);
     }
-    for (auto stage = program.stages.rbegin(); stage != program.stages.rend(); ++stage) {
-        if (std::ranges::none_of(stage->tensors, [&](const auto& name) { return roots.contains(name); })) continue;
-        roots.insert(stage->tensors.begin(), stage->tensors.end());
-        for (const Expr& read : reads_of(*stage)) roots.insert(read->name);
+    for (const Stage& stage : std::views::reverse(program.stages)) {
+        if (std::ranges::none_of(stage.tensors, [&](const auto& name) { return roots.contains(name); })) continue;
+        roots.insert(stage.tensors.begin(), stage.tensors.end());
+        for (const Expr& read : reads_of(stage)) roots.insert(read->name);
     }
     return roots;
 }

@@ -18,7 +18,7 @@ std::vector<Expr> simpler_than(const Expr& node, bool in_index) {
         return simpler;
     }
     // An iterator in an index reads better than 0, and `drop_dimensions` tries the same.
-    if (type != Scalar::Bool && !(in_index && node->op == Op::Var)) simpler.push_back(literal(in_index ? 0 : 1, type));
+    if (type != Scalar::Bool && (!in_index || node->op != Op::Var)) simpler.push_back(literal(in_index ? 0 : 1, type));
     for (const Expr& operand : node->args) {
         if (operand->type == node->type && operand->op != Op::Const) add_once(simpler, operand);
         if (operand->op == Op::Cast && operand[0]->type == node->type) add_once(simpler, operand[0]);
