@@ -64,10 +64,15 @@ Case with_constant_sizes(Case subject) {
     return subject;
 }
 
-// The one exception, which docs/engine.md states: with constant sizes, inference may find a shorter loop.
-bool is_exact_split_of_inferred_loop(const Case& subject, const Outcome& outcome) {
-    return outcome.verdict == Verdict::Refused && outcome.refusals.front().rule == "split.not-divisible" &&
-           std::ranges::any_of(subject.steps, [](const Step& step) { return step.name() == "compute_at"; });
+// The exceptions that docs/engine.md states: with constant sizes, a padded or an inferred loop may have another extent.
+bool depends_on_derived_extent(const Case& subject, const Outcome& outcome) {
+    if (outcome.verdict != Verdict::Refused) return false;
+    const Refusal& first = outcome.refusals.front();
+    const auto is_among_first = [&](std::string_view name, int count) {
+        return std::ranges::count(std::span(subject.steps).first(count), name, &Step::name) > 0;
+    };
+    return is_among_first("pad", first.step) ||
+           (first.rule == "split.not-divisible" && is_among_first("compute_at", first.step + 1));
 }
 
 TEST(EngineProperty, PrintThenParseIsTheIdentity) {
@@ -105,7 +110,7 @@ TEST(EngineProperty, FixingSizesToValuesThatRanKeepsTheScheduleAccepted) {
             const Case one_run = with_one_column(accepted_part(subject), column);
             if (on_engine(one_run).verdict != Verdict::Pass) continue;
             const Outcome fixed = on_engine(with_constant_sizes(one_run));
-            if (fixed.verdict != Verdict::Pass && !is_exact_split_of_inferred_loop(one_run, fixed)) return false;
+            if (fixed.verdict != Verdict::Pass && !depends_on_derived_extent(one_run, fixed)) return false;
         }
         return true;
     });
