@@ -89,6 +89,7 @@ std::vector<std::string> names_in(IteratorSet set, const Block& block) {
 Expr in_bounds(const Expr& read, const Block& block, const Plan& plan, const Judge& judge) {
     Scope domain = judge.sizes;
     for (const std::size_t iterator : iterators_in(read, block)) {
+        if (as_integer(block.extents[iterator]) == 0) return {};
         domain = domain.with(variable(block.iterators[iterator]), number(0), block.extents[iterator] - 1);
     }
     return bounds_condition(read, plan, domain);
