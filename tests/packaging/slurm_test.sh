@@ -93,6 +93,8 @@ kill -STOP "$victim"
 scontrol requeuehold "${array}_1"
 kill -KILL "$victim" || true
 wait_for has_state "${array}_1" PENDING
+# slurmd drops a job that starts again before the revocation of its last credential has expired.
+sleep 7
 scontrol update JobId="${array}_1" StartTime=now
 scontrol release "${array}_1"
 wait_for has_state "$merge" 'COMPLETED|FAILED'
