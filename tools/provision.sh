@@ -19,7 +19,6 @@ has_equivalent() {
     ninja-build) command -v ninja >/dev/null; return ;;
     python3-venv) python3 -c 'import ensurepip, venv' 2>/dev/null; return ;;
     libabsl-dev) header=absl/functional/function_ref.h ;;
-    libboost-dev) header=boost/version.hpp ;;
     libcli11-dev) header=CLI/CLI.hpp ;;
     libfmt-dev) header=fmt/format.h ;;
     libgmock-dev) header=gmock/gmock.h ;;
