@@ -61,11 +61,6 @@ Expr floor_remainder(const Expr& left, const Expr& right) {
     return second == 1 ? index_literal(0) : binary(Op::Mod, left, right);
 }
 
-Expr both(const Expr& left, const Expr& right) {
-    if (!left || !right) return left ? left : right;
-    return binary(Op::And, left, right);
-}
-
 Expr is_within(const Expr& position, const Expr& size) {
     return both(binary(Op::Ge, position, index_literal(0)), binary(Op::Lt, position, size));
 }

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "ir/analysis/index_math.h"
 #include "oracles/mlir/lift/lift.h"
 
 // The lifter's parts share this. Every lifted expression is a scalar: a vector op becomes a loop over its lanes.
@@ -23,8 +24,7 @@ Expr operator*(const Expr& left, const Expr& right);
 Expr floor_quotient(const Expr& left, const Expr& right);
 Expr ceil_quotient(const Expr& left, const Expr& right);
 Expr floor_remainder(const Expr& left, const Expr& right);
-// Either may be absent, which counts as true.
-Expr both(const Expr& left, const Expr& right);
+using analysis::both;
 Expr is_within(const Expr& position, const Expr& size);
 Expr evaluate(const AffineTerm& term, const Index& inputs);
 Index evaluate(const std::vector<AffineTerm>& map, const Index& inputs);
