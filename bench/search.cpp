@@ -53,7 +53,7 @@ Judge by_keys(Target& target) {
             failure = Examiner(target, {}, [] { return false; }).isolate(failure);
         }
         const Traits traits{outcome.verdict, outcome.signature, step_kinds(failure.subject.steps)};
-        return keys.insert(defect_key(traits, failure.subject.steps, "", target.info().family)).second ? 1 : 0;
+        return keys.insert(defect_key({traits, failure.subject}, target.info().family).text).second ? 1 : 0;
     };
 }
 

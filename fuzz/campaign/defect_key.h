@@ -11,12 +11,21 @@ namespace loopsmith {
 
 // Whether the symptom names a place in the compiler, so that no more is needed to tell the defect.
 bool symptom_names_defect(const Traits& traits);
-// The same if the target says what a pass stumbles on, as in "tiling, on an irregular indexing map".
-bool pass_names_defect(std::string_view pass);
 
-// Equal for two reduced cases that show one defect. `pass` is the one that is blamed, if any.
-std::string defect_key(const Traits& traits, const std::vector<Step>& steps, std::string_view pass,
-                       std::string_view compiler = {});
+// A reduced case, how it fails, and the pass that is blamed, if any.
+struct Evidence {
+    const Traits& traits;
+    const Case& subject;
+    std::string_view pass;
+};
+
+// The text is equal for two reduced cases that show one defect.
+struct Key {
+    std::string text;
+    bool is_final = false;  // no plainer case near this one would have another key
+};
+
+Key defect_key(Evidence evidence, std::string_view compiler);
 
 // Whether a case near a reduced one, with `fewer` steps, can show the same defect.
 bool keeps_culprit(const std::vector<Step>& steps, const std::vector<Step>& fewer, std::string_view compiler);

@@ -181,14 +181,14 @@ Finding Examiner::describe(const Failure& failure) {
     finding.example.reproducer = target_.reproducer(failure.subject).value_or("");
     stop_if_asked(failure.subject);
     finding.patterns = {traits_of(failure.subject, failure.outcome)};
-    finding.identify(defect_key(finding.example.traits, failure.subject.steps, blame.pass, build_.family));
+    finding.identify(defect_key({finding.example.traits, failure.subject, blame.pass}, build_.family).text);
     return finding;
 }
 
 std::optional<Failure> Examiner::plainer_failure(const Failure& reduced, const Finding& described, Finding& plainer) {
     const Traits& traits = described.example.traits;
-    const bool key_is_final = symptom_names_defect(traits) || pass_names_defect(described.example.blame->pass);
-    if (key_is_final || traits.verdict == Verdict::Hang) return std::nullopt;
+    const Key key = defect_key({traits, reduced.subject, described.example.blame->pass}, build_.family);
+    if (key.is_final || traits.verdict == Verdict::Hang) return std::nullopt;
     Neighbours neighbours(reduced.subject, target_.info().capabilities);
     ProbeBudget budget(only_shows_natively(reduced.outcome) ? fewest_native_neighbours : fewest_neighbours);
     const std::string chief = chief_step(traits.steps);

@@ -132,7 +132,7 @@ TEST(Examiner, ADefectInAnotherUseOfOneOfItsStepsDoesNotAbsorbAFinding) {
 std::string key_of(const std::string& read, const std::string& steps, std::string_view pass = "") {
     const Case subject =
         parse_case("temp P: i32[4]\noutput Q: i32[4]\nP[i] = 1\nQ[i] = " + read + "\nschedule:\n" + steps);
-    return defect_key(traits_of(subject, {.verdict = Verdict::WrongValue}), subject.steps, pass, "toy");
+    return defect_key({traits_of(subject, {.verdict = Verdict::WrongValue}), subject, pass}, "toy").text;
 }
 
 TEST(DefectKey, NamesTheChiefStepATellingFeatureAndThePass) {

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "fuzz/campaign/defect_key.h"
+
+// What keys are made of, and the compilers that have keys of their own.
+namespace loopsmith::keys {
+
+// What a kind of step does in a failing case, the most innocent first.
+enum class Part : std::uint8_t {
+    Shapes,        // the loops in which another step goes wrong
+    Overlaps,      // iterations in time
+    OverComputes,  // points past the end, or twice
+    Rewrites,      // stages or storage
+};
+
+Part part_of(std::string_view kind);
+// "silent" for any of the four silent verdicts, and otherwise the verdict.
+std::string verdict_class(const Traits& traits);
+// Such as " [scaled index]", or empty if the program has no telling feature.
+std::string telling_feature(const Traits& traits);
+// "KEY in PASS", or the key alone if no pass is blamed.
+std::string in_pass(std::string key, std::string_view pass);
+
+// For a compiler of which nothing is known.
+Key general_key(const Evidence& evidence);
+
+Key halide_key(const Evidence& evidence);
+Key mlir_key(const Evidence& evidence);
+Key tvm_key(const Evidence& evidence);
+
+}  // namespace loopsmith::keys
