@@ -25,6 +25,7 @@ struct Request {
     Case subject;
     std::vector<Run> runs;  // for Native; for Export, their outputs hold the expected values
     std::vector<std::string> waived;
+    bool confirms = false;  // a native run of what failed when lifted, so it needs no optimised code
 };
 
 struct NativeResult {

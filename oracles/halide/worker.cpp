@@ -222,5 +222,7 @@ private:
 }  // namespace loopsmith::halide
 
 int main() {
-    return loopsmith::serve([] { return std::make_unique<loopsmith::halide::HalideCompiler>(); });
+    using namespace loopsmith;
+    return serve([] { return std::make_unique<halide::HalideCompiler>(); }, Isolation::Standing, {},
+                 halide::build_runtime);
 }

@@ -72,7 +72,7 @@ bool WorkerClient::start() {
 }
 
 void WorkerClient::restart() {
-    if (answered_ > 0) process_.reset();
+    if (answered_ > 0 && !greeting_.isolates) process_.reset();
 }
 
 Reply WorkerClient::answer(const Request& request, double patience) {

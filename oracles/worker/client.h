@@ -22,7 +22,7 @@ public:
     Reply answer(const Request& request) override { return answer(request, 1); }
     // With `patience` times the usual limits on time.
     Reply answer(const Request& request, double patience);
-    // The next request goes to a fresh worker.
+    // After a failure: the next request goes to a process that has seen no case.
     void restart();
     [[nodiscard]] bool has_replied() const { return has_replied_; }
 

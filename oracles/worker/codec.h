@@ -25,6 +25,7 @@ struct Greeting {
     TargetInfo info;
     bool traces = true;
     bool exports = true;
+    bool isolates = false;               // no failure leaves a trace for the next request
     double seconds = 2;                  // the first limit on one request
     std::optional<double> lift_seconds;  // the same for a lift, if it differs
 };

@@ -21,15 +21,19 @@ namespace {
 
 constexpr std::string_view stack_heading = "\nStack, innermost first:\n";
 constexpr std::string_view overflow_mark = "... and thousands more\n";
-constexpr int deepest_frame = 48;
+// Naming a frame searches a whole symbol table. Only a recursion needs many, to show its cycle.
+constexpr int named_frames = 16;
+constexpr int named_recursive_frames = 48;
 
 void print_stack(int signal) {
     // A visitor of IR recurses too, and may fault at any depth. Only a stack as deep as this has overflowed.
     std::array<void*, 2000> frames{};
     const int count = backtrace(frames.data(), frames.size());
+    const bool overflowed = count == std::ssize(frames);
     write_all(STDERR_FILENO, stack_heading);
-    backtrace_symbols_fd(frames.data() + 1, std::min(count, deepest_frame) - 1, STDERR_FILENO);
-    if (count == std::ssize(frames)) write_all(STDERR_FILENO, overflow_mark);
+    backtrace_symbols_fd(frames.data() + 1, std::min(count, overflowed ? named_recursive_frames : named_frames) - 1,
+                         STDERR_FILENO);
+    if (overflowed) write_all(STDERR_FILENO, overflow_mark);
     raise(signal);
 }
 

@@ -166,7 +166,8 @@ Greeting decode_greeting(std::string_view line) {
                                .library = json.text_at("library"),
                                .capabilities = decode_capabilities(json)},
                       .traces = json.flag_at("traces"),
-                      .exports = json.flag_at("exports")};
+                      .exports = json.flag_at("exports"),
+                      .isolates = json.flag_at("isolates")};
     const std::string& name = greeting.info.family;
     const auto in_name = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
     if (name.empty() || std::isdigit(static_cast<unsigned char>(name[0])) || !std::ranges::all_of(name, in_name)) {
@@ -191,7 +192,8 @@ Request decode_request(std::string_view line) {
                         .options = json["options"].list(decode_option),
                         .steps = json["steps"].list(decode_step)},
             .runs = json["runs"].list(decode_run),
-            .waived = json["waived"].list(&Json::text)};
+            .waived = json["waived"].list(&Json::text),
+            .confirms = json.flag_at("confirms")};
 }
 
 Reply decode_reply(std::string_view line, const Request& request) {

@@ -31,6 +31,7 @@ public:
         key("lifts").boolean(can.lifts);
         key("traces").boolean(greeting.traces);
         key("exports").boolean(greeting.exports);
+        key("isolates").boolean(greeting.isolates);
         key("seconds").value(greeting.seconds);
         if (greeting.lift_seconds) key("lift_seconds").value(*greeting.lift_seconds);
     }
@@ -45,6 +46,7 @@ public:
         objects("steps", subject.steps, &Encoder::step);
         objects("runs", request.runs, &Encoder::run);
         key("waived").list(request.waived);
+        if (request.confirms) key("confirms").boolean(true);
     }
 
     void reply(const Reply& reply) {

@@ -77,13 +77,6 @@ std::string answer_in_fork(Compiler& compiler, const Request& request) {
     }
 }
 
-std::string answer(Compiler& compiler, std::string_view line, Isolation isolation) {
-    const Request request = decode_request(line);
-    const bool isolated =
-        isolation == Isolation::Every || (isolation == Isolation::Native && request.task == Task::Native);
-    return (isolated ? answer_in_fork : answer_here)(compiler, request);
-}
-
 // A compiler that has gone wrong may have corrupted its memory, and would then fail on later, sound cases.
 class WatchedCompiler final : public Compiler {
 public:
@@ -94,8 +87,7 @@ public:
     Reply answer(const Request& request) override {
         is_suspect_ = true;
         Reply reply = compiler_.answer(request);
-        // A trace or an export does not say how its case ended.
-        is_suspect_ = request.task != Task::Lift || is_finding(reply.status) || reply.status == Verdict::Inconclusive;
+        is_suspect_ = is_finding(reply.status) || reply.status == Verdict::Inconclusive;
         return reply;
     }
 
@@ -106,42 +98,68 @@ private:
     bool is_suspect_ = false;
 };
 
-std::string answer_in_standing_fork(Compiler& compiler, std::string_view line, std::optional<Process>& standing) {
-    constexpr char replace_me = '!';
-    const auto answer_all = [&] {
-        WatchedCompiler watched(compiler);
-        for (std::string next; std::getline(std::cin, next);) {
-            std::string reply = answer(watched, next, Isolation::Native);
+// Sends each request to the process that the isolation picks for it.
+class Dispatcher {
+public:
+    Dispatcher(Compiler& compiler, Isolation isolation, void (*before_native)())
+        : compiler_(compiler), isolation_(isolation), before_native_(before_native) {}
+
+    std::string answer(std::string_view line) {
+        const Request request = decode_request(line);
+        const bool native = request.task == Task::Native;
+        if (native && before_native_ != nullptr) std::exchange(before_native_, nullptr)();
+        if (isolation_ == Isolation::Standing && request.task == Task::Lift) return ask_standing_fork(line, request);
+        const bool here = isolation_ == Isolation::None || (isolation_ == Isolation::Native && !native);
+        return (here ? answer_here : answer_in_fork)(compiler_, request);
+    }
+
+private:
+    static constexpr char replace_me = '!';
+
+    std::string answer_all() {
+        WatchedCompiler watched(compiler_);
+        for (std::string line; std::getline(std::cin, line);) {
+            std::string reply = answer_here(watched, decode_request(line));
             if (watched.is_suspect()) reply += replace_me;
             write_all(fork_output_descriptor, reply += '\n');
         }
-        return std::string();
-    };
-    if (!standing) standing.emplace(answer_all);
-    if (std::optional<std::string> reply = standing->exchange(line, unlimited)) {
-        if (reply->ends_with(replace_me)) {
-            reply->pop_back();
-            standing.reset();
-        }
-        return std::move(*reply);
+        return {};
     }
-    const ProcessResult death = std::exchange(standing, std::nullopt)->finish();
-    return encode_reply(reply_for_death(death, decode_request(line).subject));
-}
 
-int serve_on(FunctionRef<Compiler&()> load, Isolation isolation, std::optional<double> lift_seconds) {
+    std::string ask_standing_fork(std::string_view line, const Request& request) {
+        if (!standing_) standing_.emplace([&] { return answer_all(); });
+        if (std::optional<std::string> reply = standing_->exchange(line, unlimited)) {
+            if (reply->ends_with(replace_me)) {
+                reply->pop_back();
+                standing_.reset();
+            }
+            return std::move(*reply);
+        }
+        const ProcessResult death = std::exchange(standing_, std::nullopt)->finish();
+        return encode_reply(reply_for_death(death, request.subject));
+    }
+
+    Compiler& compiler_;
+    Isolation isolation_;
+    void (*before_native_)();
+    std::optional<Process> standing_;
+};
+
+int serve_on(FunctionRef<Compiler&()> load, Isolation isolation, std::optional<double> lift_seconds,
+             void (*before_native)()) {
     Wire wire;
     try {
         Compiler& compiler = load();
-        const std::string greeting = encode_greeting({.info = compiler.describe(), .lift_seconds = lift_seconds});
+        const std::string greeting =
+            encode_greeting({.info = compiler.describe(),
+                             .isolates = isolation == Isolation::Every || isolation == Isolation::Standing,
+                             .lift_seconds = lift_seconds});
         // After loading, because some compilers install handlers of their own.
         print_stack_on_fault();
         if (!wire.send(greeting)) return exit_broken;
-        std::optional<Process> standing;
+        Dispatcher dispatcher(compiler, isolation, before_native);
         while (const std::optional<std::string_view> line = wire.receive()) {
-            std::string reply = isolation == Isolation::Standing ? answer_in_standing_fork(compiler, *line, standing)
-                                                                 : answer(compiler, *line, isolation);
-            if (!wire.send(std::move(reply))) return exit_broken;
+            if (!wire.send(dispatcher.answer(*line))) return exit_broken;
         }
         return 0;
     } catch (const std::exception& error) {
@@ -153,12 +171,13 @@ int serve_on(FunctionRef<Compiler&()> load, Isolation isolation, std::optional<d
 }  // namespace
 
 int serve(Compiler& compiler, Isolation isolation) {
-    return serve_on([&]() -> Compiler& { return compiler; }, isolation, {});
+    return serve_on([&]() -> Compiler& { return compiler; }, isolation, {}, nullptr);
 }
 
-int serve(FunctionRef<std::unique_ptr<Compiler>()> load, Isolation isolation, std::optional<double> lift_seconds) {
+int serve(FunctionRef<std::unique_ptr<Compiler>()> load, Isolation isolation, std::optional<double> lift_seconds,
+          void (*before_native)()) {
     std::unique_ptr<Compiler> compiler;
-    return serve_on([&]() -> Compiler& { return *(compiler = load()); }, isolation, lift_seconds);
+    return serve_on([&]() -> Compiler& { return *(compiler = load()); }, isolation, lift_seconds, before_native);
 }
 
 }  // namespace loopsmith

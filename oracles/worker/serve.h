@@ -12,8 +12,8 @@ namespace loopsmith {
 
 // Which requests run in a fresh fork, where a crash or a corrupt heap costs one case and no restart.
 // A fork has no threads but its own: start thread pools only inside such requests.
-// Standing is Native inside one long-lived fork, which any failure replaces: for a compiler that fails often and is
-// slow to load.
+// Standing is Every, but lifts share one fork until it fails. With either, the worker itself never sees a case, so a
+// failure can be repeated without a restart.
 enum class Isolation : std::uint8_t { None, Native, Every, Standing };
 
 // Answers requests on standard input until it closes, and returns main's exit status. From here on, whatever the
@@ -25,8 +25,9 @@ enum class Isolation : std::uint8_t { None, Native, Every, Standing };
 int serve(Compiler& compiler, Isolation isolation = Isolation::Native);
 
 // The same, for a compiler that may print or throw UserError while it loads. One that lowers in milliseconds gives
-// `lift_seconds`, so that its hangs cost less.
+// `lift_seconds`, so that its hangs cost less. `before_native` runs once, ahead of the first native request and outside
+// its fork: it sets up what every native run needs and no lift does.
 int serve(FunctionRef<std::unique_ptr<Compiler>()> load, Isolation isolation = Isolation::Native,
-          std::optional<double> lift_seconds = {});
+          std::optional<double> lift_seconds = {}, void (*before_native)() = nullptr);
 
 }  // namespace loopsmith

@@ -17,8 +17,8 @@
 namespace loopsmith {
 namespace {
 
-// A native run costs about a dozen lifted ones, so this share takes under a quarter of a campaign's time.
-constexpr std::uint64_t native_one_in = 48;
+// A native run costs about a dozen lifted ones, so this share takes about a sixth of a campaign's time.
+constexpr std::uint64_t native_one_in = 64;
 constexpr std::size_t most_reduced_steps = 5;
 constexpr double hang_patience = 10;
 constexpr double most_unrolled_copies = 256;
@@ -172,9 +172,9 @@ private:
     }
 
     // One request, judged. Absent if the case did not lift.
-    std::optional<Outcome> attempt(const Trial& trial, Task task, double patience = 1) {
+    std::optional<Outcome> attempt(const Trial& trial, Task task, double patience = 1, bool confirms = false) {
         const bool native = task == Task::Native;
-        Reply reply = ask({task, trial.subject, native ? trial.runs : std::vector<Run>()}, patience);
+        Reply reply = ask({task, trial.subject, native ? trial.runs : std::vector<Run>(), {}, confirms}, patience);
         Outcome outcome{.verdict = reply.status, .detail = reply.message, .signature = reply.signature};
         if (reply.status == Verdict::Pass) {
             if (!native && !reply.kernel) return std::nullopt;
@@ -253,7 +253,7 @@ private:
 
     // A lifted finding is no chance, so one native run will do, unless that run's verdict is to stand in its place.
     Outcome confirmation(const Trial& trial, Verdict lifted) {
-        Outcome native = *attempt(trial, Task::Native);
+        Outcome native = *attempt(trial, Task::Native, 1, true);
         const bool replaces = lifted == Verdict::WrongValue && is_finding(native.verdict) && native.verdict != lifted;
         return replaces || died(native) ? *repeated(trial, Task::Native) : native;
     }

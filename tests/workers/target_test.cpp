@@ -64,6 +64,14 @@ TEST(LiftThenConfirm, CountsAWrongValueOnlyIfTheNativeRunAgrees) {
     EXPECT_TRUE(disputed.lifter_disagrees);
 }
 
+TEST(LiftThenConfirm, SaysWhichNativeRunsOnlyConfirm) {
+    const auto wrong_if_confirming = [](const Request& request) {
+        return copier::answer(request, request.confirms ? 1 : 0);
+    };
+    EXPECT_EQ(outcome_of(wrong, wrong_if_confirming).verdict, Verdict::WrongValue);
+    EXPECT_EQ(outcome_of(right, wrong_if_confirming, Mode::Both).verdict, Verdict::Pass);
+}
+
 TEST(LiftThenConfirm, CountsAHiddenOverrunOnlyIfTheUnscheduledProgramIsClean) {
     const Outcome hidden = outcome_of(overruns, right);
     EXPECT_EQ(hidden.verdict, Verdict::OutOfBounds);
@@ -174,8 +182,23 @@ TEST_P(MockWorker, MarksACrashThatDoesNotRepeat) {
     EXPECT_TRUE(outcome.flaky);
 }
 
-INSTANTIATE_TEST_SUITE_P(Isolation, MockWorker, testing::Values("fork", "plain"),
+TEST_P(MockWorker, DoesNotBlameACaseForWhatAnEarlierOneLeft) {
+    EXPECT_EQ(outcome_of("taint").verdict, Verdict::Pass);
+    EXPECT_FALSE(is_finding(outcome_of("if_tainted").verdict));
+}
+
+INSTANTIATE_TEST_SUITE_P(Isolation, MockWorker, testing::Values("fork", "standing", "plain"),
                          [](const auto& info) { return info.param; });
+
+TEST(WorkerClient, KeepsAWorkerThatIsolates) {
+    for (const std::string mode : {"standing", "plain"}) {
+        WorkerClient client("mock", {{MOCK_WORKER, mode}});
+        const Request request{Task::Lift, asking_for("nothing")};
+        const std::string first_pid = client.answer(request).message;
+        client.restart();
+        EXPECT_EQ(client.answer(request).message == first_pid, mode == "standing");
+    }
+}
 
 TEST(WorkerClient, ReplacesAWorkerThatGrows) {
     for (const std::string fault : {"nothing", "leak"}) {

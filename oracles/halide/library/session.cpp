@@ -1,7 +1,6 @@
 #include <Halide.h>
 #include <absl/strings/strip.h>
 #include <dlfcn.h>
-#include <pthread.h>
 #include <sys/resource.h>
 
 #include <algorithm>
@@ -231,15 +230,6 @@ void lower_on_main_stack() {
     if (setrlimit(RLIMIT_STACK, &stack) == 0) H::set_compiler_stack_size(0);
 }
 
-// The first compilation also builds the shared runtime, which takes as long as lifting forty cases.
-void build_runtime_once() {
-    static bool built = false;
-    if (std::exchange(built, true)) return;
-    H::Func first("first");
-    first() = 0;
-    first.compile_jit(H::get_host_target());
-}
-
 }  // namespace
 
 Library load_library() {
@@ -250,14 +240,18 @@ Library load_library() {
     // Halide warns about most unusual schedules.
     std::cerr.rdbuf(nullptr);
     lower_on_main_stack();
-    // Forks for native runs inherit the runtime. A worker that only lifts, as most do in a reduction, never needs it.
-    pthread_atfork(build_runtime_once, nullptr, nullptr);
     Dl_info loaded{};
     dladdr(dlsym(RTLD_DEFAULT, "_ZN6Halide18exceptions_enabledEv"), &loaded);
     return {.version = std::to_string(HALIDE_VERSION_MAJOR) + "." + std::to_string(HALIDE_VERSION_MINOR) + "." +
                        std::to_string(HALIDE_VERSION_PATCH),
             .path = loaded.dli_fname,
             .host = H::get_host_target().to_string()};
+}
+
+void build_runtime() {
+    H::Func first("first");
+    first() = 0;
+    first.compile_jit(H::get_host_target());
 }
 
 std::unique_ptr<Session> new_session() { return std::make_unique<LinkedSession>(); }

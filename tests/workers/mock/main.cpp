@@ -1,4 +1,4 @@
-// Usage: mock_worker fork|plain|broken [MARKER]
+// Usage: mock_worker fork|standing|plain|broken [MARKER]
 // It copies correctly, unless the first step makes a loop that is named after a way to misbehave.
 
 #include <fcntl.h>
@@ -41,6 +41,8 @@ public:
         const std::string fault = steps.empty() ? "" : steps.front().word("outer");
         if (fault == "segv" || (fault == "once" && open(marker_, O_CREAT | O_EXCL | O_WRONLY, 0600) >= 0))
             fault_in_a_pass();
+        if (fault == "taint") tainted_ = true;
+        if (fault == "if_tainted" && tainted_) throw std::runtime_error("an earlier case broke a table");
         if (fault == "deep_segv") fault_at_depth(100);
         if (fault == "recurse") recurse_forever();
         if (fault == "abort") {
@@ -62,6 +64,7 @@ public:
 
 private:
     const char* marker_;
+    bool tainted_ = false;
 };
 
 }  // namespace
@@ -75,5 +78,5 @@ int main(int /*argc*/, char** argv) {
         if (mode == "broken") throw UserError("libmock.so is missing");
         return std::make_unique<Mock>(argv[2]);
     };
-    return serve(load, mode == "fork" ? Isolation::Every : Isolation::None);
+    return serve(load, mode == "fork" ? Isolation::Every : mode == "standing" ? Isolation::Standing : Isolation::None);
 }
