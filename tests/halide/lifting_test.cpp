@@ -41,6 +41,15 @@ TEST(HalideLifting, ALoadThatIsThrownAwayDoesNotRace) {
     }
 }
 
+TEST(HalideLifting, AnUpdateUnderAMutexLiftsAndDoesNotRace) {
+    const Outcome outcome =
+        halide().check_one(parse_case("input A: i32[9]\noutput P: i32[2]\noutput Q: i32[2]\nP[i], Q[i] = 0, 0\n"
+                                      "update U: P[k % 2], Q[k % 2] = P[k % 2] + A[k], Q[k % 2] + k for k < 9\n"
+                                      "schedule:\nU.halide.atomic()\nU.parallel(k)"));
+    EXPECT_EQ(outcome.verdict, Pass) << outcome.detail;
+    EXPECT_TRUE(outcome.lifted);
+}
+
 TEST(HalideLifting, SeesARaceWithNoLuck) {
     EXPECT_EQ(halide().check_one(load_case("corpus/halide/hoist_storage_specialized.case")).verdict, Race);
 }

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <functional>
 #include <limits>
+#include <set>
 #include <sstream>
 #include <unordered_map>
 #include <unordered_set>
@@ -87,6 +88,54 @@ private:
     std::unordered_map<std::string, std::size_t> depth_;
 };
 
+// A strided load becomes a dense one and a shuffle, and PredicateStores loads for stores that it then skips. What they
+// drop may be another thread's, if the threads load and store one buffer. That is no race, nor is a load under a mutex.
+bool may_seem_to_race(const H::For& loop, bool predicates_stores) {
+    struct Accesses : H::IRVisitor {
+        using IRVisitor::visit;
+        void visit(const H::Load* load) override {
+            loaded[load->name] |= load->type.is_vector();
+            IRVisitor::visit(load);
+        }
+        void visit(const H::Store* store) override {
+            if (!own.contains(store->name)) stored.insert(store->name);
+            IRVisitor::visit(store);
+        }
+        void visit(const H::Allocate* allocate) override {
+            const auto entry = own.insert(allocate->name);
+            IRVisitor::visit(allocate);
+            own.erase(entry);
+        }
+        void visit(const H::Atomic* atomic) override {
+            locks |= !atomic->mutex_name.empty();
+            IRVisitor::visit(atomic);
+        }
+        void visit(const H::Provide* provide) override {
+            unflattened = true;
+            IRVisitor::visit(provide);
+        }
+        void visit(const H::Shuffle* shuffle) override {
+            int lanes = 0;
+            for (const Halide::Expr& operand : shuffle->vectors) lanes += operand.type().lanes();
+            drops_lanes |= lanes > shuffle->type.lanes();
+            IRVisitor::visit(shuffle);
+        }
+
+        std::map<std::string, bool> loaded;  // and whether ever as a vector
+        std::set<std::string> stored;
+        std::multiset<std::string> own;
+        bool drops_lanes = false;
+        bool locks = false;
+        bool unflattened = false;
+    } seen;
+    loop.body.accept(&seen);
+    if (seen.locks) return true;
+    if (seen.unflattened) return predicates_stores;
+    return std::ranges::any_of(seen.loaded, [&](const auto& load) {
+        return seen.stored.contains(load.first) && (predicates_stores || (seen.drops_lanes && load.second));
+    });
+}
+
 class Lifter {
 public:
     Lifter(const Interface& interface, const ExternalBuffers& buffers)
@@ -138,10 +187,7 @@ public:
                 return;
             case Node::Atomic: return append_atomic(*statement.as<H::Atomic>(), body);
             case Node::AssertStmt: return append_assert(*statement.as<H::AssertStmt>(), body);
-            case Node::Evaluate:
-                if (has_no_effect(statement.as<H::Evaluate>()->value)) return;
-                expr(statement.as<H::Evaluate>()->value);
-                return;
+            case Node::Evaluate: return append_effect(statement.as<H::Evaluate>()->value, body);
             default: throw Unknown{"an asynchronous task"};
         }
     }
@@ -159,6 +205,18 @@ private:
         if (call == nullptr) return false;
         if (call->name == "if_then_else") return std::all_of(call->args.begin() + 1, call->args.end(), has_no_effect);
         return call->name == "prefetch" || call->name.ends_with("_marker") || call->name.starts_with("declare_box_");
+    }
+
+    // Taking a mutex is an atomic store to it, so one outside its array is out of bounds.
+    void append_effect(const Halide::Expr& value, Body& body) {
+        const auto* call = value.as<H::Call>();
+        if (call != nullptr && call->name.starts_with("halide_mutex_array_")) {
+            const auto* array = call->args[0].as<H::Variable>();
+            if (array == nullptr) throw Unknown{"a mutex"};
+            body.emplace_back(Store{buffer(array->name), {expr(call->args[1])}, literal(0), {}, true});
+        } else if (!has_no_effect(value)) {
+            expr(value);
+        }
     }
 
     // A value that does not lift matters only if something that runs uses it.
@@ -252,12 +310,10 @@ private:
     void append_loop(const H::For& loop, Body& body) {
         For lifted{.min = expr(loop.min), .extent = expr(extent_of(loop))};
         lifted.variable = variables_.enter(loop.name);
-        const int shuffles_before = narrowing_shuffles_;
         lifted.body = nested(loop.body);
-        // A strided load becomes a dense one and a shuffle, and PredicateStores loads for stores that it then skips.
-        // What they drop may be another thread's, which is no race, so such a loop is checked as a serial one.
-        const bool drops_loads = predicates_stores_ || narrowing_shuffles_ > shuffles_before;
-        if (loop.for_type == H::ForType::Parallel && !drops_loads) lifted.kind = LoopKind::Parallel;
+        if (loop.for_type == H::ForType::Parallel && !may_seem_to_race(loop, predicates_stores_)) {
+            lifted.kind = LoopKind::Parallel;
+        }
         variables_.leave(loop.name);
         body.emplace_back(std::move(lifted));
     }
@@ -286,9 +342,11 @@ private:
     }
 
     void append_allocate(const H::Allocate& allocate, Body& body) {
-        if (allocate.new_expr.defined()) throw Unknown{"a custom allocation"};
-        const Type type = type_of(allocate.type);
-        Expr size = literal(type.lanes);
+        const auto* maker = allocate.new_expr.as<H::Call>();
+        const bool mutexes = maker != nullptr && maker->name == "halide_mutex_array_create";
+        if (allocate.new_expr.defined() && !mutexes) throw Unknown{"a custom allocation"};
+        const Type type = mutexes ? Type(Scalar::I32) : type_of(allocate.type);
+        Expr size = mutexes ? converted(expr(maker->args[0]), Scalar::I32) : literal(type.lanes);
         for (const Halide::Expr& extent : allocate.extents)
             size = binary(Op::Mul, size, converted(expr(extent), Scalar::I32));
         size = binary(Op::Add, binary(Op::Max, size, literal(0)), literal(padding_of(allocate)));
@@ -306,7 +364,6 @@ private:
     }
 
     void append_atomic(const H::Atomic& atomic, Body& body) {
-        if (!atomic.mutex_name.empty()) throw Unknown{"a mutex"};
         const bool outer = std::exchange(atomic_, true);
         append(atomic.body, body);
         atomic_ = outer;
@@ -397,9 +454,6 @@ private:
             case Node::Shuffle: {
                 const auto& shuffle = *value.as<H::Shuffle>();
                 std::vector<Expr> args = exprs(shuffle.vectors);
-                int lanes = 0;
-                for (const Expr& operand : args) lanes += operand->type.lanes;
-                if (lanes > type.lanes) ++narrowing_shuffles_;
                 if (std::ranges::min(shuffle.indices) < 0) throw Unknown{"a shuffle with an open lane"};
                 for (const int index : shuffle.indices) args.push_back(literal(index));
                 return make_expr(Op::Shuffle, type, std::move(args));
@@ -540,7 +594,6 @@ private:
     Scope variables_;
     Scope buffers_;
     bool atomic_ = false;
-    int narrowing_shuffles_ = 0;
 };
 
 }  // namespace
