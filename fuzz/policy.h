@@ -27,6 +27,7 @@ enum class Form : std::uint8_t {
     Stencil,
     Border,
     Resample,
+    Concatenation,
     Free,  // none of them
 };
 
@@ -44,14 +45,31 @@ enum class Walk : std::uint8_t {
     Diagonal,  // an iterator that is already in use
     Reshape,   // c * i + j
     Flatten,   // i / c here, and i % c in the next dimension
+    Mirror,    // abs(i - c)
+    Shuffle,   // i % a * b + i / a
+    Skew,      // i + j
+    Nested,    // several of these operations, one on the other
+    Longer,    // i, past the end
     Reduced,   // k
-    Window,    // s * i + d * k
+    Window,    // s * i + d * k, or with k reversed
     PaddedWindow,
 };
 
-enum class IndexForm : std::uint8_t { Offset, Reverse, Sum, Difference, Scaled, Quotient, Remainder, Constant };
+enum class IndexForm : std::uint8_t {
+    Offset,
+    Reverse,
+    Sum,
+    Difference,
+    Scaled,
+    Quotient,
+    Remainder,
+    Nested,
+    Pair,    // the product, the least or the greatest of two iterators
+    Choice,  // an `if`
+    Constant,
+};
 enum class Operand : std::uint8_t { Input, Reread, Constant };
-enum class Test : std::uint8_t { Threshold, Parity, Iterators, Data, Both, Either, Not };
+enum class Test : std::uint8_t { Threshold, Parity, Iterators, Index, Data, Both, Either, Not };
 // What a fold or an update does with the value so far.
 enum class Recurrence : std::uint8_t { Add, Subtract, Multiply, Max, Min, Alternate, Horner, Floored, Last, Assign };
 // Where an update stores, along one dimension.
@@ -95,21 +113,21 @@ struct ProgramPolicy {
     Odds<int> stages = {{1, 22}, {2, 33}, {3, 27}, {4, 13}, {5, 4}, {7, 1}};
     Odds<Form> forms = {{Form::Elementwise, 8},  {Form::Copy, 8},        {Form::Transpose, 5}, {Form::Bias, 8},
                         {Form::Contraction, 16}, {Form::Convolution, 8}, {Form::Pooling, 6},   {Form::Reduce, 12},
-                        {Form::Stencil, 14},     {Form::Border, 10},     {Form::Resample, 10}};
+                        {Form::Stencil, 14},     {Form::Border, 10},     {Form::Resample, 12}, {Form::Concatenation, 5}};
     Odds<Walk> walks = {{Walk::Smaller, 10},  {Walk::Stencil, 14}, {Walk::Reverse, 10}, {Walk::Stride, 10},
                         {Walk::Upsample, 10}, {Walk::Wrap, 6},     {Walk::Border, 10},  {Walk::Constant, 5},
-                        {Walk::Diagonal, 5},  {Walk::Reshape, 4},  {Walk::Flatten, 4}};
+                        {Walk::Diagonal, 5},  {Walk::Reshape, 4},  {Walk::Flatten, 4}, {Walk::Mirror, 3}, {Walk::Shuffle, 3}, {Walk::Skew, 4}, {Walk::Nested, 7}};
     Odds<Walk> reducing_walks = {{Walk::Reduced, 60}, {Walk::Window, 25}, {Walk::PaddedWindow, 8}};
     Odds<IndexForm> indices = {{IndexForm::Offset, 25},    {IndexForm::Reverse, 14}, {IndexForm::Sum, 14},
                                {IndexForm::Difference, 5}, {IndexForm::Scaled, 12},  {IndexForm::Quotient, 10},
-                               {IndexForm::Remainder, 10}, {IndexForm::Constant, 10}};
+                               {IndexForm::Remainder, 10}, {IndexForm::Constant, 10}, {IndexForm::Nested, 12}, {IndexForm::Pair, 3}, {IndexForm::Choice, 3}};
     Odds<StageKind> reducers = {
         {StageKind::Sum, 55}, {StageKind::MaxOf, 18}, {StageKind::MinOf, 12}, {StageKind::Prod, 15}};
     Odds<Op> operators = {{Op::Add, 36}, {Op::Sub, 16}, {Op::Mul, 24}, {Op::Min, 5},
                           {Op::Max, 6},  {Op::Abs, 3},  {Op::Neg, 3},  {Op::Clamp, 2}};
     Odds<Operand> operands = {{Operand::Input, 40}, {Operand::Reread, 25}, {Operand::Constant, 35}};
     Odds<Test> tests = {{Test::Threshold, 35}, {Test::Parity, 10}, {Test::Iterators, 15}, {Test::Data, 20},
-                        {Test::Both, 12},      {Test::Either, 6},  {Test::Not, 3}};
+                        {Test::Both, 12},      {Test::Either, 6},  {Test::Not, 3}, {Test::Index, 12}};
     Odds<Recurrence> folds = {{Recurrence::Horner, 40}, {Recurrence::Alternate, 25}, {Recurrence::Floored, 12},
                               {Recurrence::Last, 12},   {Recurrence::Add, 5},        {Recurrence::Subtract, 3}};
     Odds<Recurrence> updates = {{Recurrence::Add, 40},    {Recurrence::Subtract, 6}, {Recurrence::Multiply, 6},

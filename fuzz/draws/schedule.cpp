@@ -245,7 +245,7 @@ bool Schedule::passes_steering(const Step& step) {
 
 bool Schedule::add(Step step) {
     const bool malformed = odd_ && random_.percent(policy_.malformed);
-    const bool doubtful = std::exchange(doubtful_, false);
+    bool doubtful = std::exchange(doubtful_, false);
     if (weights_[kind_of(*step.spec)] < 0 || outline_.missing_name(step)) return false;
     bool changed = false;
     if (malformed) {
@@ -255,6 +255,7 @@ bool Schedule::add(Step step) {
     }
     if (const auto review = repertoire_.draws.review) {
         if (!review(*this, step) || outline_.missing_name(step)) return false;
+        doubtful |= std::exchange(doubtful_, false);
     }
     if (!passes_steering(step)) return false;
     // The target will most likely refuse an illegal step, and later steps would then name what it never made.

@@ -97,10 +97,33 @@ private:
                 return apply(Op::Add, outer.times(small), spatial(Extent::fixed(small)));
             }
             case Walk::Flatten: return flatten(dimension);
+            case Walk::Mirror: return mirror(dimension, std::min(small - 1, spare));
+            case Walk::Shuffle: {
+                if (!dimension.is_fixed() || dimension.most() < 2 * small) break;
+                const std::int64_t rows = dimension.most() / small;
+                const Index flat = spatial(Extent::fixed(rows * small));
+                return apply(Op::Add, apply(Op::Mod, flat, Index::fixed(small)).times(rows),
+                             apply(Op::Div, flat, Index::fixed(small)));
+            }
+            case Walk::Skew: {
+                if (shape_.size() >= max_rank - 1 || spare < small || !afford(small)) break;
+                const Index row = spatial(dimension.plus(1 - small));
+                return apply(Op::Add, row, spatial(Extent::fixed(small)));
+            }
+            case Walk::Nested: return nested_index(random_, spatial(dimension));
+            case Walk::Longer: return spatial(dimension.plus(random_.between(1, small + 1)));
             case Walk::Window:
             case Walk::PaddedWindow: return window(dimension, small, walk == Walk::PaddedWindow);
         }
         return std::nullopt;
+    }
+
+    std::optional<Index> mirror(const Extent& dimension, std::int64_t border) {
+        if (border == 0) return std::nullopt;
+        Index index = spatial(dimension.plus(border)).plus(-border);
+        index.expr = unary(Op::Abs, index.expr);
+        for (Span& span : index.spans) span = {0, span.magnitude()};
+        return index;
     }
 
     std::optional<Index> flatten(const Extent& dimension) {
@@ -120,7 +143,8 @@ private:
             return width > 2 ? window(dimension, 2, padded) : std::nullopt;
         }
         const Index outer = spatial(dimension.plus(-reach).over(stride));
-        const Index inner = domain_.add_reduce(Extent::fixed(width)).index;
+        Index inner = domain_.add_reduce(Extent::fixed(width)).index;
+        if (random_.percent(12)) inner = apply(Op::Sub, Index::fixed(width - 1), inner);
         return apply(Op::Add, outer.times(stride), inner.times(dilation)).plus(padded ? -1 : 0);
     }
 
@@ -160,6 +184,22 @@ Stage Domain::stage(StageKind kind, const std::string& name) const {
     }
     for (const Axis& axis : reduce) made.reduce.push_back({axis.name(), axis.extent.expr});
     return made;
+}
+
+Index nested_index(Random& random, Index index) {
+    using enum Op;
+    for (std::int64_t left = random.between(2, 3); left > 0; --left) {
+        const Op op = random.pick(std::array{Add, Sub, Mul, Div, Div, Mod, Mod, Min, Max});
+        const std::int64_t small = random.pick(std::array{2, 2, 2, 3, 3, 4, 5, 6, 8});
+        if (op == Add) {
+            index = index.plus(random.percent(70) ? small - 1 : 1 - small);
+        } else if (op == Sub) {
+            index = apply(Sub, Index::fixed(random.percent(60) ? index.span().high : small), index);
+        } else {
+            index = op == Mul ? index.times(std::min<std::int64_t>(small, 4)) : apply(op, index, Index::fixed(small));
+        }
+    }
+    return index;
 }
 
 Domain walk_over(Draft& draft, const DraftTensor& source, std::span<const Walk> walks) {

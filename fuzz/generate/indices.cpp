@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "fuzz/generate/domain.h"
 #include "fuzz/generate/scope.h"
 #include "ir/names.h"
 
@@ -47,6 +48,18 @@ Index Scope::any_index() {
         case IndexForm::Scaled: return axis.index.times(small).plus(offset);
         case IndexForm::Quotient: return apply(Op::Div, axis.index.plus(offset), Index::fixed(small));
         case IndexForm::Remainder: return apply(Op::Mod, axis.index.plus(offset), Index::fixed(small));
+        case IndexForm::Nested: {
+            const bool of_two = &axis != &other && random_.percent(50);
+            return nested_index(random_, of_two ? apply(Op::Add, axis.index.times(small), other.index) : axis.index);
+        }
+        case IndexForm::Pair: {
+            const Op op = &axis == &other ? Op::Mul : random_.pick(std::array{Op::Mul, Op::Min, Op::Max});
+            return apply(op, axis.index, other.index.plus(offset));
+        }
+        case IndexForm::Choice: {
+            const Expr test = binary(Op::Lt, axis.index.expr, literal(random_.between(1, axis.extent.most() + 1)));
+            return choose(test, axis.index.plus(offset), other.index.plus(1 - small));
+        }
         case IndexForm::Constant: break;
     }
     return Index::fixed(random_.between(0, 2));
@@ -117,6 +130,24 @@ Guarded Scope::read(DraftTensor& tensor, std::span<const Index> indices, Scalar 
         }
     }
     return {load(tensor, std::move(safe), type, limit), guard};
+}
+
+Value Scope::read_concatenated(DraftTensor& tensor, std::vector<Index> indices, Scalar type, std::int64_t limit) {
+    const Guarded first = read(tensor, indices, type, limit, true);
+    std::size_t place = 0;
+    while (place < indices.size() && !may_exceed(indices[place], tensor.shape[place])) ++place;
+    if (place == indices.size()) return first.value;
+
+    const Extent& dimension = tensor.shape[place];
+    const Index rest = apply(Op::Sub, indices[place], Index::last(dimension).plus(1));
+    std::vector<Expr> moved;
+    for (const Index& index : indices) moved.push_back(index.expr);
+    moved[place] = rest.expr;
+    std::vector<Extent> shape = tensor.shape;
+    shape[place] = Extent::fixed(rest.span().high + 1);
+    const bool repeats = !may_exceed(rest, dimension) && random_.percent(35);
+    DraftTensor& second = repeats ? tensor : draft_.add_input(tensor.declared.type, std::move(shape));
+    return choose(first.guard, first.value, load(second, std::move(moved), type, limit));
 }
 
 Value Scope::read_somewhere(DraftTensor& tensor, Scalar type, std::int64_t limit) {

@@ -35,6 +35,8 @@ public:
     // An index that strays is confined or guarded. `always_guard` leaves no choice.
     Guarded read(DraftTensor& tensor, std::span<const Index> indices, Scalar type, std::int64_t limit,
                  bool always_guard = false);
+    // At most one index strays, and only past the end. There, the read goes on in a second tensor.
+    Value read_concatenated(DraftTensor& tensor, std::vector<Index> indices, Scalar type, std::int64_t limit);
     Value read_somewhere(DraftTensor& tensor, Scalar type, std::int64_t limit);
     // Reads a new input that has one dimension for each of these.
     Value read_input_over(std::span<const Axis> axes, Scalar stored, Scalar type, std::int64_t limit);

@@ -72,6 +72,7 @@ private:
         }
         std::size_t rank = random_.pick(std::array{1, 1, 1, 2, 2, 2, 2, 2, 3});
         if (rank == 1 && (kind_ != StageKind::Map || form_ == Form::Transpose) && random_.percent(60)) rank = 2;
+        if (rank == 3 && random_.percent(20)) rank = 4;
         if (random_.percent(policy_.rank_zero)) rank = 0;
         const bool widens = form_ == Form::Contraction || form_ == Form::Convolution;
         const Scalar type = draft_.draw_type();
@@ -87,6 +88,7 @@ private:
             case Form::Pooling: return random_.percent(12) ? Walk::PaddedWindow : Walk::Window;
             case Form::Stencil: return Walk::Stencil;
             case Form::Border: return Walk::Border;
+            case Form::Concatenation: return Walk::Longer;
             case Form::Resample: return policy_.walks.draw(random_);
             case Form::Free:
                 return kind_ != StageKind::Map && random_.percent(80) ? policy_.reducing_walks.draw(random_)
@@ -111,7 +113,8 @@ private:
         const std::size_t telling = rank == 0 || random_.percent(55) ? rank - 1 : random_.below(rank);
         // Only a fold over several iterators shows whether they keep their order.
         const bool one_is_usual = form_ == Form::Contraction || form_ == Form::Reduce || form_ == Form::Free;
-        const int more = one_is_usual && kind_ != StageKind::Fold ? 12 : 45;
+        int more = one_is_usual && kind_ != StageKind::Fold ? 12 : 45;
+        if (form_ == Form::Concatenation) more = 0;
         std::vector<Walk> walks;
         for (std::size_t place = 0; place < rank; ++place) {
             Walk walk = place == telling || random_.percent(more) ? telling_walk() : other_walk();
@@ -142,6 +145,7 @@ private:
 
     // The source's taps, summed if there are several.
     Guarded read_source(Scope& scope, std::int64_t limit) {
+        if (form_ == Form::Concatenation) return {scope.read_concatenated(*source_, domain_.source_index, type_, limit)};
         const bool wraps = is_unsigned(type_);
         std::int64_t taps = 1;
         for (const std::int64_t reach : domain_.taps) taps += std::min<std::int64_t>(reach, 2);

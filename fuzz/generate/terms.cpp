@@ -71,6 +71,12 @@ Index apply(Op op, const Index& left, const Index& right) {
     return result;
 }
 
+Index choose(Expr condition, const Index& then_index, const Index& else_index) {
+    Index result{if_then_else(std::move(condition), then_index.expr, else_index.expr)};
+    std::ranges::transform(then_index.spans, else_index.spans, result.spans.begin(), hull);
+    return result;
+}
+
 Axis::Axis(std::string name, Extent length) : extent(std::move(length)), index{variable(std::move(name))} {
     std::ranges::transform(extent.values, index.spans.begin(), Span::below);
 }

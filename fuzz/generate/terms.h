@@ -53,6 +53,7 @@ struct Index {
 };
 
 Index apply(Op op, const Index& left, const Index& right);
+Index choose(Expr condition, const Index& then_index, const Index& else_index);
 
 // An iterator.
 struct Axis {

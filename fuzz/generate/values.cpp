@@ -49,7 +49,9 @@ Value Scope::converted(const Value& value, Scalar type, std::int64_t limit) {
 }
 
 Value Scope::iterator_value(Scalar type, std::int64_t limit) {
-    const Index index = random_.percent(policy_.odd_index) ? any_index() : random_.pick(axes_).index;
+    const Axis& axis = random_.pick(axes_);
+    Index index = random_.percent(policy_.odd_index) ? any_index() : axis.index;
+    if (!axis.extent.is_fixed() && random_.percent(25)) index = Index::last(axis.extent).plus(1);
     return converted({index.expr, index.span()}, type, limit);
 }
 
@@ -178,6 +180,14 @@ Expr Scope::condition() {
             const Index sum = apply(Op::Add, left, right);
             result = random_.percent(65) ? binary(random_.pick(comparisons), left.expr, right.expr)
                                          : compare_with_constant({sum.expr, sum.span()});
+            break;
+        }
+        case Test::Index: {
+            const Index left = any_index();
+            const Index right = any_index();
+            const Op op = random_.pick(comparisons);
+            result = right.expr->op != Op::Const && random_.percent(40) ? binary(op, left.expr, right.expr)
+                                                                        : compare_with_constant({left.expr, left.span()});
             break;
         }
         case Test::Data: {

@@ -99,6 +99,8 @@ using Features = std::set<std::string>;
 void note_index(Features& features, const Expr& index) {
     std::string form(to_string(index->op));
     if (index->op == Op::Add || index->op == Op::Sub) form += index[1]->op == Op::Const ? " constant" : " iterator";
+    const auto is_compound = [](const Expr& operand) { return !operand->args.empty(); };
+    if (index->op == Op::Mod && std::ranges::any_of(index[0]->args, is_compound)) features.insert("nested index");
     features.insert("index " + (reads_any_tensor(index) ? "from data" : form));
 }
 
@@ -123,6 +125,7 @@ void note_stage(Features& features, const Stage& stage) {
     note_if(stage.kind == StageKind::Sum && body->op == Op::Mul && body[0]->op == Op::Read && body[1]->op == Op::Read,
             "contraction");
     note_if(body->op == Op::If && body[1]->op == Op::Read && body[2]->op == Op::Const, "border");
+    note_if(body->op == Op::If && body[1]->op == Op::Read && body[2]->op == Op::Read, "concatenation");
     note_if(body->op == Op::Read && body->args == stage.index && stage.kind == StageKind::Map, "copy");
     note_if(body->op == Op::Div && body[1]->op == Op::Read, "divisor from data");
     note_if(body->op == Op::Add && body[1]->op == Op::Var, "iterator as a value");
@@ -184,7 +187,8 @@ TEST(Generator, ReachesEveryKindOfProgramAndStep) {
         "where on its own tensor", "several consumers", "several producers", "several outputs",
         "index add constant", "index add iterator", "index sub iterator", "index mul", "index div", "index mod",
         "index clamp", "index const", "index from data", "transposed read", "repeated index",
-        "rank 0", "rank 3", "extent 0", "extent 1", "extent 32", "run-time size",
+        "index abs", "index if", "nested index", "concatenation",
+        "rank 0", "rank 4", "extent 0", "extent 1", "extent 32", "run-time size",
         "factor 0", "factor 1", "factor above the extent", "size factor", "split of f", "split of io",
         "step on a new stage"};
     // clang-format on
