@@ -111,23 +111,26 @@ struct ProgramPolicy {
     int division = 14;
 
     Odds<int> stages = {{1, 22}, {2, 33}, {3, 27}, {4, 13}, {5, 4}, {7, 1}};
-    Odds<Form> forms = {{Form::Elementwise, 8},  {Form::Copy, 8},        {Form::Transpose, 5}, {Form::Bias, 8},
-                        {Form::Contraction, 16}, {Form::Convolution, 8}, {Form::Pooling, 6},   {Form::Reduce, 12},
-                        {Form::Stencil, 14},     {Form::Border, 10},     {Form::Resample, 12}, {Form::Concatenation, 5}};
+    Odds<Form> forms = {{Form::Elementwise, 8}, {Form::Copy, 8},         {Form::Transpose, 5},
+                        {Form::Bias, 8},        {Form::Contraction, 16}, {Form::Convolution, 8},
+                        {Form::Pooling, 6},     {Form::Reduce, 12},      {Form::Stencil, 14},
+                        {Form::Border, 10},     {Form::Resample, 12},    {Form::Concatenation, 5}};
     Odds<Walk> walks = {{Walk::Smaller, 10},  {Walk::Stencil, 14}, {Walk::Reverse, 10}, {Walk::Stride, 10},
                         {Walk::Upsample, 10}, {Walk::Wrap, 6},     {Walk::Border, 10},  {Walk::Constant, 5},
-                        {Walk::Diagonal, 5},  {Walk::Reshape, 4},  {Walk::Flatten, 4}, {Walk::Mirror, 3}, {Walk::Shuffle, 3}, {Walk::Skew, 4}, {Walk::Nested, 7}};
+                        {Walk::Diagonal, 5},  {Walk::Reshape, 4},  {Walk::Flatten, 4},  {Walk::Mirror, 3},
+                        {Walk::Shuffle, 3},   {Walk::Skew, 4},     {Walk::Nested, 7}};
     Odds<Walk> reducing_walks = {{Walk::Reduced, 60}, {Walk::Window, 25}, {Walk::PaddedWindow, 8}};
-    Odds<IndexForm> indices = {{IndexForm::Offset, 25},    {IndexForm::Reverse, 14}, {IndexForm::Sum, 14},
-                               {IndexForm::Difference, 5}, {IndexForm::Scaled, 12},  {IndexForm::Quotient, 10},
-                               {IndexForm::Remainder, 10}, {IndexForm::Constant, 10}, {IndexForm::Nested, 12}, {IndexForm::Pair, 3}, {IndexForm::Choice, 3}};
+    Odds<IndexForm> indices = {{IndexForm::Offset, 25},    {IndexForm::Reverse, 14},  {IndexForm::Sum, 14},
+                               {IndexForm::Difference, 5}, {IndexForm::Scaled, 12},   {IndexForm::Quotient, 10},
+                               {IndexForm::Remainder, 10}, {IndexForm::Constant, 10}, {IndexForm::Nested, 12},
+                               {IndexForm::Pair, 3},       {IndexForm::Choice, 3}};
     Odds<StageKind> reducers = {
         {StageKind::Sum, 55}, {StageKind::MaxOf, 18}, {StageKind::MinOf, 12}, {StageKind::Prod, 15}};
     Odds<Op> operators = {{Op::Add, 36}, {Op::Sub, 16}, {Op::Mul, 24}, {Op::Min, 5},
                           {Op::Max, 6},  {Op::Abs, 3},  {Op::Neg, 3},  {Op::Clamp, 2}};
     Odds<Operand> operands = {{Operand::Input, 40}, {Operand::Reread, 25}, {Operand::Constant, 35}};
     Odds<Test> tests = {{Test::Threshold, 35}, {Test::Parity, 10}, {Test::Iterators, 15}, {Test::Data, 20},
-                        {Test::Both, 12},      {Test::Either, 6},  {Test::Not, 3}, {Test::Index, 12}};
+                        {Test::Both, 12},      {Test::Either, 6},  {Test::Not, 3},        {Test::Index, 12}};
     Odds<Recurrence> folds = {{Recurrence::Horner, 40}, {Recurrence::Alternate, 25}, {Recurrence::Floored, 12},
                               {Recurrence::Last, 12},   {Recurrence::Add, 5},        {Recurrence::Subtract, 3}};
     Odds<Recurrence> updates = {{Recurrence::Add, 40},    {Recurrence::Subtract, 6}, {Recurrence::Multiply, 6},

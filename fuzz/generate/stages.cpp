@@ -145,7 +145,8 @@ private:
 
     // The source's taps, summed if there are several.
     Guarded read_source(Scope& scope, std::int64_t limit) {
-        if (form_ == Form::Concatenation) return {scope.read_concatenated(*source_, domain_.source_index, type_, limit)};
+        if (form_ == Form::Concatenation)
+            return {scope.read_concatenated(*source_, domain_.source_index, type_, limit)};
         const bool wraps = is_unsigned(type_);
         std::int64_t taps = 1;
         for (const std::int64_t reach : domain_.taps) taps += std::min<std::int64_t>(reach, 2);

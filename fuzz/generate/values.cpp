@@ -186,8 +186,9 @@ Expr Scope::condition() {
             const Index left = any_index();
             const Index right = any_index();
             const Op op = random_.pick(comparisons);
-            result = right.expr->op != Op::Const && random_.percent(40) ? binary(op, left.expr, right.expr)
-                                                                        : compare_with_constant({left.expr, left.span()});
+            result = right.expr->op != Op::Const && random_.percent(40)
+                         ? binary(op, left.expr, right.expr)
+                         : compare_with_constant({left.expr, left.span()});
             break;
         }
         case Test::Data: {

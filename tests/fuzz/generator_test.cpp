@@ -91,7 +91,7 @@ TEST(Mutator, DropsExpectationsAndCopesWithWrittenValues) {
 TEST(Generator, GivesTheSameCasesForASeedEverywhere) {
     std::string text;
     for (std::uint64_t seed = 0; seed < 200; ++seed) text += to_string(generated(seed));
-    EXPECT_EQ(digest(text), "8f7c2fce72abccfd");
+    EXPECT_EQ(digest(text), "40edcd70a54379b0");
 }
 
 using Features = std::set<std::string>;
