@@ -2,13 +2,11 @@
 #include <array>
 
 #include "fuzz/draws/common.h"
+#include "fuzz/draws/tvm_review.h"
+#include "ir/names.h"
 
 namespace loopsmith {
 namespace {
-
-void add_generic(Draw& draw, const StepSpec& spec) {
-    if (auto step = draw.generic_step(spec)) draw.add(*std::move(step));
-}
 
 // For a step that adds a copy of an operand or of the result: then the copy often moves, or vanishes.
 void add_with_copy(Draw& draw, Step step, bool is_result) {
@@ -32,7 +30,8 @@ void draw_index_map(Draw& draw, Step& step, const std::vector<std::optional<std:
     step.arg("map") = Arg();
     step.arg("tiles") = Arg();
     if (random.percent(50)) {
-        const auto maps = std::to_array<const char*>({"fuse", "fuse", "fuse", "reverse", "rotate", "rotate", "skew"});
+        const auto maps =
+            std::to_array<const char*>({"fuse", "fuse", "fuse", "fuse", "fuse", "reverse", "rotate", "rotate", "skew"});
         const std::string_view map = maps[random.below(maps.size() - (exact ? 1 : 0))];
         if (extents.size() > 1 || (map != maps.front() && map != maps.back())) step.arg("map") = std::string(map);
     }
@@ -100,12 +99,32 @@ void draw_pad_einsum(Draw& draw, const StepSpec& spec) {
     draw.follow_with(stage, "tvm.get_consumers");
 }
 
+// Whether `pad_einsum` has lengthened an iterator in this index, so that the tensor got a padded copy.
+bool is_padded(const OutlineStage& stage, std::span<const Expr> index) {
+    return std::ranges::any_of(index, [&](const Expr& position) {
+        if (position->op != Op::Var) return false;
+        const Iterator* stated = find_named(stage.definition->spatial, position->name);
+        if (stated == nullptr) stated = find_named(stage.definition->reduce, position->name);
+        const OutlineLoop* now = find_named(stage.iterators, position->name);
+        return stated != nullptr && now != nullptr && now->extent != as_integer(stated->extent);
+    });
+}
+
 void draw_padded_copy(Draw& draw, const StepSpec& spec) {
     const OutlineStage& stage = draw.stage();
+    if (stage.definition == nullptr) return;
     const bool is_result = spec.name.ends_with("consumers");
-    if (!has_had(draw, stage, "pad_einsum") || (!is_result && stage.reads.empty())) return;
     Step step = make_step(stage.name, spec.name);
-    if (!is_result) step.arg("tensor") = draw.random().pick(stage.reads);
+    if (is_result) {
+        if (!is_padded(stage, stage.definition->index) || stage.writes != stage.definition->tensors) return;
+    } else {
+        std::vector<Expr> reads = reads_of(*stage.definition);
+        std::erase_if(reads, [&](const Expr& read) {
+            return !is_padded(stage, read->args) || !has_item(stage.reads, read->name);
+        });
+        if (reads.empty()) return;
+        step.arg("tensor") = draw.random().pick(reads)->name;
+    }
     step.arg("new") = draw.new_name(stage.name + "p");
     add_with_copy(draw, std::move(step), is_result);
 }
@@ -126,25 +145,39 @@ void draw_epilogue(Draw& draw, const StepSpec& spec) {
     }
 }
 
-// Whether neighbouring iterations are likely to read some of the same elements.
-bool reads_windows_of(const OutlineStage* consumer, const std::string& tensor) {
-    if (consumer->definition == nullptr) return false;
-    int places = 0;
-    for (const Expr& read : reads_of(*consumer->definition)) {
+// Whether neighbouring iterations of the consumer's loop are likely to read some of the same elements.
+bool reads_windows_along(const OutlineStage& consumer, const OutlineLoop& loop, const std::string& tensor) {
+    if (consumer.definition == nullptr) return false;
+    std::vector<Expr> places;
+    for (const Expr& read : reads_of(*consumer.definition)) {
         if (read->name != tensor) continue;
-        const auto is_window = [](const Expr& index) { return index->op == Op::Add && index[1]->op != Op::Const; };
-        places += std::ranges::any_of(read->args, is_window) ? 2 : 1;
+        for (const Expr& index : read->args) {
+            if (std::ranges::none_of(loop.drives, [&](const auto& name) { return uses_variable(index, name); }))
+                continue;
+            if (index->op == Op::Add && index[1]->op != Op::Const) return true;
+            add_once(places, index);
+        }
     }
-    return places > 1;
+    return places.size() > 1;
 }
 
 void draw_rolling_buffer(Draw& draw, const StepSpec& spec) {
-    const std::string name = draw.stage().name;
-    const auto overlaps = [&](const OutlineStage* each) { return reads_windows_of(each, draw.stage().writes.front()); };
-    if (!draw.allows(std::ranges::any_of(draw.outline().consumers(draw.stage()), overlaps))) return;
-    if (draw.stage().at_stage.empty()) common_draw(draw, *find_step("compute_at"));
-    const OutlineStage* stage = draw.outline().find_stage(name);
-    if (stage != nullptr && draw.allows(!stage->at_stage.empty())) draw.add({name, &spec});
+    const OutlineStage& stage = draw.stage();
+    const std::string name = stage.name;
+    const auto consumers = draw.outline().consumers(stage);
+    if (consumers.empty() || writes_output(draw.outline(), stage) || has_had(draw, stage, spec.name)) return;
+    const OutlineStage& consumer = *consumers.back();
+    const auto overlaps = [&](const OutlineLoop& each) {
+        return reads_windows_along(consumer, each, stage.writes.front());
+    };
+    if (std::ranges::none_of(consumer.loops, overlaps)) return;
+    const OutlineLoop* loop = draw.loop(consumer, [&](const OutlineLoop& each) {
+        const bool can_host = stage.at_stage.empty() || (stage.at_stage == consumer.name && stage.at_loop == each.name);
+        return can_host && is_spatial(each) && overlaps(each);
+    });
+    if (loop == nullptr) return;
+    if (!stage.at_stage.empty() || draw.add(make_step(name, "compute_at", {consumer.name, loop->name})))
+        draw.add({name, &spec});
 }
 
 void draw_storage_align(Draw& draw, const StepSpec& spec) {
@@ -162,16 +195,17 @@ void draw_set_scope(Draw& draw, const StepSpec& spec) {
     if (draw.allows(!writes_output(draw.outline(), draw.stage()))) draw.add({draw.stage().name, &spec, {"local"}});
 }
 
-bool has_computed_index(const Stage& stage) {
-    return std::ranges::any_of(reads_of(stage), [](const Expr& read) {
-        return std::ranges::any_of(read->args, [](const Expr& index) { return !index->args.empty(); });
-    });
-}
-
 void draw_cache_index(Draw& draw, const StepSpec& spec) {
     const Stage* definition = draw.stage().definition;
-    if (!draw.allows(definition != nullptr && has_computed_index(*definition))) return;
-    draw.add({draw.stage().name, &spec, {draw.random().percent(60) ? Arg() : Arg(draw.random().between(1, 3))}});
+    if (definition == nullptr) return;
+    std::vector<Expr> computed;
+    for (const Expr& read : reads_of(*definition)) {
+        for (const Expr& index : read->args) {
+            if (!index->args.empty()) add_once(computed, index);
+        }
+    }
+    if (computed.empty() || !draw.allows(computed.size() > 1)) return;
+    draw.add({draw.stage().name, &spec, {draw.random().percent(75) ? Arg() : Arg(draw.random().between(1, 3))}});
 }
 
 void draw_annotate(Draw& draw, const StepSpec& spec) {
@@ -181,46 +215,59 @@ void draw_annotate(Draw& draw, const StepSpec& spec) {
     draw.add(*std::move(step));
 }
 
-void draw_on_serial_loop(Draw& draw, const StepSpec& spec) {
-    auto step = draw.generic_step(spec);
-    if (step && draw.allows(draw.stage().find_loop(step->word("v"))->mark == LoopKind::Serial)) {
-        draw.add(*std::move(step));
-    }
+// Any stages that do not decrease keep each producer ahead of its consumers.
+void draw_software_pipeline(Draw& draw, const StepSpec& spec) {
+    const OutlineStage& stage = draw.stage();
+    const auto holds_several = [&](const OutlineLoop& each) {
+        const auto stands_there = [&](const OutlineStage& other) {
+            return other.at_stage == stage.name && other.at_loop == each.name;
+        };
+        return std::ranges::any_of(draw.outline().stages(), stands_there) ||
+               (has_had(draw, stage, "merge") && is_anchor(draw, stage, each));
+    };
+    const OutlineLoop* loop = draw.loop(stage, holds_several);
+    if (loop == nullptr || !holds_several(*loop) || loop->mark != LoopKind::Serial) return;
+    if (has_had(draw, stage, spec.name)) return;
+    Random& random = draw.random();
+    std::vector<std::int64_t> stages{0};
+    do {
+        stages.push_back(stages.back() + random.pick(std::array{0, 1, 1, 1, 1, 2}));
+    } while (stages.size() < 4 && random.percent(35));
+    const bool reorders = stages[1] > 0 && random.percent(30);
+    draw.add({stage.name, &spec, {loop->name, stages, reorders ? Arg(draw_permutation(random, 2)) : Arg()}});
+}
+
+void draw_bind(Draw& draw, const StepSpec& spec) {
+    // Loops that share a thread must share its extent too.
+    if (std::ranges::count(draw.subject().steps, &spec, &Step::spec) > 0) return;
+    const OutlineLoop* loop = draw.loop(draw.stage(), is_spatial);
+    constexpr std::int64_t most_threads = 16;
+    if (loop != nullptr && loop->extent <= most_threads) draw.add({draw.stage().name, &spec, {loop->name}});
+}
+
+void draw_copy_at(Draw& draw, const StepSpec& spec) {
+    const OutlineStage& stage = draw.stage();
+    const bool is_result = spec.name.ends_with("write_at");
+    const OutlineLoop* loop = draw.loop(
+        stage, [&](const OutlineLoop& each) { return !is_result || depth_of(stage, each) < spatial_depth(stage); });
+    if (loop == nullptr || (!is_result && stage.reads.empty())) return;
+    Step step = make_step(stage.name, spec.name, {loop->name});
+    if (!is_result) step.arg("tensor") = draw.random().pick(stage.reads);
+    draw.add(std::move(step));
 }
 
 void draw_iterator_order(Draw& draw, const StepSpec& spec) {
-    if (draw.stage().iterators.size() > 1) add_generic(draw, spec);
-}
-
-const OutlineStage& outermost_host(const Outline& outline, const OutlineStage& stage) {
-    const OutlineStage* current = &stage;
-    for (std::size_t hops = 0; hops < outline.stages().size(); ++hops) {
-        if (const OutlineStage* host = outline.find_stage(current->at_stage)) current = host;
-    }
-    return *current;
-}
-
-bool nest_is_parallel(const Outline& outline, const OutlineStage& stage) {
-    return std::ranges::any_of(outline.stages(), [&](const OutlineStage& other) {
-        return &outermost_host(outline, other) == &outermost_host(outline, stage) &&
-               std::ranges::count(other.loops, LoopKind::Parallel, &OutlineLoop::mark) > 0;
-    });
-}
-
-// Drops what TVM accepts as a step and then refuses to build, which would cost the whole case.
-bool review(Draw& draw, Step& step) {
-    const OutlineStage& stage = *draw.outline().find_stage(step.stage);
-    if (step.name() == "parallel") return !nest_is_parallel(draw.outline(), stage);
-    if (step.name() == "unroll" || step.name() == "vectorize")
-        return stage.find_loop(step.word("v"))->extent.has_value();
-    return true;
+    if (draw.stage().iterators.size() > 1) common_draw(draw, spec);
 }
 
 }  // namespace
 
 TargetDraws tvm_draws() {
     TargetDraws draws{.steps = {{"pad_einsum", draw_pad_einsum},
-                                {"tvm.split", draw_on_serial_loop},
+                                {"tvm.software_pipeline", draw_software_pipeline},
+                                {"tvm.bind", draw_bind},
+                                {"tvm.read_at", draw_copy_at},
+                                {"tvm.write_at", draw_copy_at},
                                 {"tvm.annotate", draw_annotate},
                                 {"tvm.reorder_block_iter_var", draw_iterator_order},
                                 {"tvm.transform_block_layout", draw_block_layout},
@@ -236,7 +283,7 @@ TargetDraws tvm_draws() {
                                 {"tvm.rolling_buffer", draw_rolling_buffer},
                                 {"tvm.storage_align", draw_storage_align},
                                 {"tvm.set_scope", draw_set_scope}},
-                      .review = review};
+                      .review = review_for_tvm};
     // Most primitives refuse a block that has a scan axis, or that shares its tensor with another.
     draws.policy.program.fold = 5;
     draws.policy.program.update = 5;
@@ -244,7 +291,8 @@ TargetDraws tvm_draws() {
     SchedulePolicy& schedule = draws.policy.schedule;
     schedule.min_steps = 3;
     schedule.max_steps = 10;
-    schedule.odd = 16;
+    schedule.odd = 12;
+    schedule.malformed = 8;
     schedule.option = 40;
     schedule.default_weight = 6;
     schedule.tails = {{"guard", 90}, {"exact", 10}};
@@ -252,12 +300,16 @@ TargetDraws tvm_draws() {
                                               {"reverse_compute_at", 35},
                                               {"reverse_compute_inline", 20},
                                               {"tvm.fuse_reduction_epilogue", 40},
-                                              {"tvm.rolling_buffer", 30},
-
+                                              {"tvm.rolling_buffer", 45},
+                                              {"tvm.software_pipeline", 35},
+                                              {"tvm.transform_block_layout", 10},
+                                              {"tvm.read_at", 4},
+                                              {"tvm.write_at", 4},
+                                              {"tvm.cache_inplace", 3},
                                               {"tvm.get_producers", 20},
                                               {"tvm.get_consumers", 20},
                                               {"tvm.blockize_blocks", 2},
-                                              {"tvm.cache_index", 3}}) {
+                                              {"tvm.cache_index", 6}}) {
         schedule.steps[step] = weight;
     }
     return draws;

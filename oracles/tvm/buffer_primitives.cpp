@@ -110,6 +110,10 @@ void cache(const Application& app, Region region) {
     name_new_buffer(app, region.is_write);
 }
 
+void copy_at(const Application& app, Region region) {
+    app.schedule.apply(app.method(), {app.loop(), app.block(), region.index, scope_of(app)});
+}
+
 void reindex_cache(const Application& app, Region region) {
     const Value access = app.names.region_node(app.step.stage, region);
     const Argument map = iterator_map(app, [&](const Value& iterator) { return is_indexed_by(access, iterator); });
@@ -221,6 +225,8 @@ constexpr Primitive primitives[] = {
     {"tvm.reindex", reindex},
     {"tvm.reindex_cache_read", [](const Application& app) { reindex_cache(app, operand_of(app)); }},
     {"tvm.reindex_cache_write", [](const Application& app) { reindex_cache(app, result); }},
+    {"tvm.read_at", [](const Application& app) { copy_at(app, operand_of(app)); }},
+    {"tvm.write_at", [](const Application& app) { copy_at(app, result); }},
     {"tvm.cache_inplace", cache_inplace},
     {"tvm.cache_index", cache_index},
     {"tvm.get_producers", name_producer},

@@ -36,11 +36,12 @@ std::string_view operator_for(const Expr& expr) {
 }
 
 // Whether it is safe to evaluate even where the program does not.
-bool is_total(const Expr& expr) {
+bool is_total(const Expr& expr, const std::function<bool(const Expr&)>& is_safe_read = nullptr) {
     bool total = true;
     visit(expr, [&](const Expr& node) {
         const bool divides = node->op == Op::Div || node->op == Op::Mod;
-        if (node->op == Op::Read || (divides && node[1]->op != Op::Const)) total = false;
+        if (divides && (node[1]->op != Op::Const || node[1]->value == 0 || node[1]->value == -1)) total = false;
+        if (node->op == Op::Read && !(is_safe_read && is_safe_read(node))) total = false;
     });
     return total;
 }
@@ -63,6 +64,12 @@ Value ExpressionBuilder::logical(const Expr& expr) const {
     return make("_OpIfThenElse", {left, is_and ? right : decided, is_and ? decided : right});
 }
 
+Value ExpressionBuilder::choice(const Expr& expr, Scalar type) const {
+    const bool selects =
+        is_always_in_bounds && is_total(expr[1], is_always_in_bounds) && is_total(expr[2], is_always_in_bounds);
+    return make(selects ? "Select" : "_OpIfThenElse", {value(expr[0]), build(expr[1], type), build(expr[2], type)});
+}
+
 Value ExpressionBuilder::build(const Expr& expr, Scalar type) const {
     const Scalar own = expr->type.scalar;
     if (type != own && own != Scalar::I32) return converted(value(expr), type);
@@ -80,7 +87,7 @@ Value ExpressionBuilder::build(const Expr& expr, Scalar type) const {
         case Op::And:
         case Op::Or: return logical(expr);
         case Op::Not: return make("Not", {value(expr[0])});
-        case Op::If: return make("_OpIfThenElse", {value(expr[0]), operand(1), operand(2)});
+        case Op::If: return choice(expr, type);
         default: break;
     }
     if (is_comparison(expr->op)) {

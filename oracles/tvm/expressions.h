@@ -22,6 +22,8 @@ struct ExpressionBuilder {
     Scalar index_type = Scalar::I32;
     std::map<std::string, Value, std::less<>> variables;
     std::map<std::string, Value, std::less<>> buffers;
+    // If set, an `if` is a Select wherever this holds for each read in its arms.
+    std::function<bool(const Expr& read)> is_always_in_bounds;
 
     // In the expression's own type.
     [[nodiscard]] Value value(const Expr& expr) const { return build(expr, expr->type.scalar); }
@@ -33,6 +35,7 @@ private:
     // Computes in `type`, which is the expression's own or, for an i32, the index type.
     [[nodiscard]] Value build(const Expr& expr, Scalar type) const;
     [[nodiscard]] Value logical(const Expr& expr) const;
+    [[nodiscard]] Value choice(const Expr& expr, Scalar type) const;
 };
 
 }  // namespace loopsmith::tvm

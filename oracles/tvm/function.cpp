@@ -22,6 +22,7 @@ public:
     FunctionBuilder(const Case& subject, BlockNames given)
         : program_(subject.program),
           where_is_branch_(subject.option("tvm.where") == "branch"),
+          selects_(subject.option("tvm.choice") == "select"),
           blocks_(std::move(given)) {
         globals_.index_type = subject.option("tvm.index") == "i64" ? Scalar::I64 : Scalar::I32;
     }
@@ -72,8 +73,22 @@ private:
         }
     }
 
+    // Whether each index is an iterator with the extent of its dimension.
+    [[nodiscard]] bool walks_whole_tensor(const Stage& stage, const Expr& read) const {
+        const auto walks = [&](const Expr& index, const Expr& dimension) {
+            const auto is_it = [&](const Iterator& each) {
+                return each.name == index->name && each.extent == dimension;
+            };
+            return index->op == Op::Var &&
+                   (std::ranges::any_of(stage.spatial, is_it) || std::ranges::any_of(stage.reduce, is_it));
+        };
+        return std::ranges::equal(read->args, program_.find_tensor(read->name)->shape, walks);
+    }
+
     [[nodiscard]] Nest spatial_nest(const Stage& stage) const {
         Nest nest{globals_, names_};
+        if (selects_)
+            nest.scope.is_always_in_bounds = [&](const Expr& read) { return walks_whole_tensor(stage, read); };
         add_axes(nest, stage.spatial, SpatialIter);
         return nest;
     }
@@ -181,6 +196,7 @@ private:
 
     const Program& program_;
     bool where_is_branch_;
+    bool selects_;
     ExpressionBuilder globals_;
     PythonNames names_;
     PythonNames block_names_;

@@ -337,9 +337,11 @@ private:
     }
 
     void loop(const Value& node, Body& out) {
-        constexpr LoopKind kinds[] = {LoopKind::Serial, LoopKind::Parallel, LoopKind::Vectorized, LoopKind::Unrolled};
+        // The last is for virtual threads, which become a serial loop or its copies.
+        constexpr LoopKind kinds[] = {LoopKind::Serial, LoopKind::Parallel, LoopKind::Vectorized, LoopKind::Unrolled,
+                                      LoopKind::Serial};
         const auto kind = static_cast<std::size_t>(node["kind"].integer());
-        if (kind >= std::size(kinds)) throw Unliftable("a loop over GPU threads");
+        if (kind >= std::size(kinds)) throw Unliftable("a loop of an unknown kind");
         if (!node["step"].is_none() && constant_of(node["step"]) != 1) throw Unliftable("a loop with a step");
         // TVM refuses these only in its code generator, and its passes share temps between the inner threads.
         if (kind == ParallelFor && in_parallel_) throw Unliftable("nested parallel loops");

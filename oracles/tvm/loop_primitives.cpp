@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <numeric>
 
 #include "oracles/tvm/nodes.h"
 #include "oracles/tvm/primitives.h"
@@ -81,6 +82,36 @@ void annotate(const Application& app) {
     app.schedule.apply("annotate", {app.loop(), Argument::quoted("pragma_" + app.step.word("key")), value});
 }
 
+// The statements in a sequence once it is lowered, when a block with no guard gives its init and its body.
+std::size_t lowered_length(const Value& sequence) {
+    std::size_t length = 0;
+    for (const Value& child : children_of(sequence)) {
+        const bool opens = child.kind() == "SBlockRealize" && constant_of(child["predicate"]) == 1;
+        length += opens ? children_of(child["block"]).size() : 1;
+    }
+    return length;
+}
+
+void software_pipeline(const Application& app) {
+    const Value body = app.schedule.statement(app.loop())["body"];
+    if (body.kind() != "SeqStmt") skip_no_form("a pipeline needs a loop with several statements");
+    const std::size_t count = lowered_length(body);
+    constexpr std::int64_t last_stage = 8;
+    std::vector<std::int64_t> stages = app.step.integers("stages");
+    if (stages.empty() || std::ranges::min(stages) < 0 || std::ranges::max(stages) > last_stage)
+        skip_no_form("a pipeline's stages go from 0 to 8");
+    stages.resize(count, std::int64_t{stages.back()});
+    std::vector<std::int64_t> plain(count);
+    std::iota(plain.begin(), plain.end(), 0);
+    std::vector<std::int64_t> order = app.step.integers("order");
+    while (order.size() < count) order.push_back(std::ssize(order));
+    if (!std::ranges::is_permutation(order, plain)) skip_no_form("the order does not suit the loop's statements");
+    app.schedule.apply("annotate", {app.loop(), Argument::quoted("software_pipeline_stage"), modest(stages)});
+    app.schedule.apply("annotate", {app.loop(), Argument::quoted("software_pipeline_order"), modest(order)});
+}
+
+void bind(const Application& app) { app.schedule.apply("bind", {app.loop(), Argument::quoted("vthread.x")}); }
+
 void on_loop(const Application& app) { app.schedule.apply(app.method(), {app.loop()}); }
 
 void on_block(const Application& app) { app.schedule.apply(app.method(), {app.block()}); }
@@ -132,6 +163,8 @@ constexpr Primitive primitives[] = {
     {"tvm.split", split_into_parts},
     {"tvm.add_unit_loop", add_unit_loop},
     {"tvm.annotate", annotate},
+    {"tvm.software_pipeline", software_pipeline},
+    {"tvm.bind", bind},
     {"tvm.reorder_block_iter_var", reorder_iterators},
     {"tvm.fuse_reduction_epilogue", fuse_epilogue},
     {"tvm.blockize", blockize},

@@ -32,6 +32,11 @@ constexpr std::string_view idle_on_cpu[] = {"LowerCrossThreadReduction",
                                             "LowerThreadAllreduce",
                                             "MergeSharedMemoryAllocations"};
 
+// These make what the passes above act on.
+bool wakes_idle_passes(const Step& step) {
+    return has_item(std::array{"tvm.bind", "tvm.read_at", "tvm.write_at"}, step.name());
+}
+
 bool ends_loops(const Pass& pass) { return pass.name == "SplitHostDevice" || pass.name == "MakePackedAPI"; }
 
 Argument settings(std::initializer_list<std::pair<std::string_view, Argument>> entries) {
@@ -58,6 +63,11 @@ Argument pass_settings(const Case& subject) {
     if (!switch_for(passes).empty()) return settings({{switch_for(passes), true}});
     if (passes == "partition") return settings({{"s_tir.LoopPartition", settings({{"partition_const_loop", true}})}});
     if (passes == "auto_unroll") return settings({{"tirx.UnrollLoop", settings({{"auto_max_step", 16}})}});
+    if (passes == "unroll_local") return settings({{"tirx.UnrollLoop", settings({{"unroll_local_access", true}})}});
+    if (passes == "unroll_hinted") {
+        return settings({{"s_tir.LoopPartition", settings({{"unroll_loop_with_partition_hint_no_interval", true},
+                                                           {"no_unroll_loop_with_extent_one", true}})}});
+    }
     if (passes == "predicate") return settings({{"tirx.enable_buffer_level_predication", true}});
     if (passes == "keep_trivial_loops") return settings({{"tirx.debug_keep_trivial_loop", true}});
     if (passes == "simplify_more") {
@@ -77,13 +87,14 @@ Argument target_settings(std::string_view llvm_option) {
     return settings({{"kind", llvm}});
 }
 
-Lowering::Lowering(const Installation& installation, const Case& subject)
-    : passes_(&installation.pipelines.find(switch_for(subject.option("tvm.passes")))->second) {
+Lowering::Lowering(const Installation& installation, const Case& subject, std::string_view llvm_option)
+    : passes_(&installation.pipelines.find(switch_for(subject.option("tvm.passes")))->second),
+      needs_every_pass_(std::ranges::any_of(subject.steps, wakes_idle_passes)) {
     // Making a target starts LLVM, which takes longer than many a case.
     static auto& targets = *new std::map<std::string, Value, std::less<>>;
-    Value& target = targets[std::string(subject.option("tvm.llvm"))];
+    Value& target = targets[std::string(llvm_option)];
     if (target.is_none()) {
-        const Value device = call("target.Target", {target_settings(subject.option("tvm.llvm")).value});
+        const Value device = call("target.Target", {target_settings(llvm_option).value});
         target = call("target.WithHost", {device, device});
     }
     target_ = target;
@@ -107,7 +118,7 @@ Value Lowering::to_loops(Value module) {
     module = bind_target(module);
     for (const Pass& pass : *passes_) {
         if (ends_loops(pass)) break;
-        if (!has_item(idle_on_cpu, pass.name)) module = run(pass, module);
+        if (needs_every_pass_ || !has_item(idle_on_cpu, pass.name)) module = run(pass, module);
     }
     return module;
 }

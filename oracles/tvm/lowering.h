@@ -20,7 +20,7 @@ class Lowering {
 public:
     using AfterPass = FunctionRef<void(const std::string& pass, const Value& module)>;
 
-    Lowering(const Installation& installation, const Case& subject);
+    Lowering(const Installation& installation, const Case& subject, std::string_view llvm_option);
     Lowering(const Lowering&) = delete;
     Lowering& operator=(const Lowering&) = delete;
     ~Lowering();
@@ -40,6 +40,7 @@ private:
     Value run(const Pass& pass, const Value& module);
 
     const std::vector<Pass>* passes_;
+    bool needs_every_pass_;
     Value target_;
     Value context_;
     std::string current_pass_;

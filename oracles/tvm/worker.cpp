@@ -2,6 +2,7 @@
 #include <malloc.h>
 
 #include <cstdlib>
+#include <map>
 #include <memory>
 #include <optional>
 #include <utility>
@@ -77,7 +78,7 @@ private:
         Function function;
         Reply scheduled;
         Value module;
-        Value machine_code;
+        std::map<std::string, Value> machine_code;  // by choice of `tvm.llvm`
         std::optional<Reply> verified;
     };
 
@@ -99,11 +100,14 @@ private:
         if (unrolled_copies(main_of(module)["body"]) > most_unrolled_copies) {
             throw LimitReached(fmt::format("the schedule unrolls over {} copies", most_unrolled_copies));
         }
-        Lowering lowering(installation_, request.subject);
+        // What lifting shows is there before LLVM, whose optimiser takes half of a native run.
+        const std::string llvm(request.confirms ? "O0" : request.subject.option("tvm.llvm"));
+        Lowering lowering(installation_, request.subject, llvm);
         try {
             if (request.task == Task::Native) {
-                if (last_->machine_code.is_none()) last_->machine_code = lowering.to_machine_code(module);
-                Reply ran = run_natively(last_->machine_code, request);
+                Value& machine_code = last_->machine_code[llvm];
+                if (machine_code.is_none()) machine_code = lowering.to_machine_code(module);
+                Reply ran = run_natively(machine_code, request);
                 ran.refusals = std::move(reply.refusals);
                 reply = std::move(ran);
             } else if (request.task == Task::Trace) {

@@ -84,6 +84,8 @@ TEST_F(Tvm, EachStepHasAUseThatIsRightBothWays) {
              "C.tvm.fuse_reduction_epilogue(D)\nP.tvm.storage_align(0, 8, 1)\nP.tvm.set_scope(local)",
              "E.split(i, io, ii, 2)\nD.compute_at(E, io)\nD.tvm.rolling_buffer()",
              "F.tvm.cache_index()",
+             "P.compute_at(C, i)\nC.tvm.software_pipeline(i, [0, 1])",
+             "C.tvm.bind(j)\nC.tvm.read_at(i, W)\nD.tvm.write_at(i)",
              "C.tvm.blockize(j, X)\nX.unroll(i)",
              "E.tvm.blockize_blocks(F, X)",
          }) {

@@ -13,6 +13,7 @@ from .nests import restore_loops
 from .terms import Term, Variable, as_integer, as_term, integer_in
 
 ROOT, INLINE = -1, -2  # the decisions of `sample_compute_location` that are no loop
+PIPELINE_KEYS = ("software_pipeline_stage", "software_pipeline_order")
 ALIASES = {
     "get_block": "get_sblock",
     "vectorize": "parallel",
@@ -22,6 +23,7 @@ ALIASES = {
     "decompose_padding": "decompose_reduction",
     "cache_write": "cache_read",
     "reindex_cache_write": "reindex_cache_read",
+    "write_at": "read_at",
     "sample_partitioned_tile": "sample_perfect_tile",
     "get_consumers": "get_producers",
 }
@@ -32,6 +34,7 @@ class Calls:
         self.draft, self.invoke = draft, invoke
         self.find = Handles(draft, restore_loops(draft))
         self.method = ""
+        self.pipelines: dict[tuple[str, str], dict[str, list[int]]] = {}  # the annotations so far, by stage and loop
 
     def make(self, method: str, values: list[Any]) -> Any:
         self.method = method
@@ -177,6 +180,22 @@ class Calls:
         stage, (name,) = self.find.loops([loop])
         self.draft.add(stage, self.method, name)
 
+    def bind(self, loop: Any, thread: Any) -> None:
+        if not isinstance(thread, str) or not thread.startswith("vthread"):
+            raise self.draft.error("a case has no form for GPU threads")
+        if thread != "vthread.x":
+            self.draft.note(f"`vthread.x` stands in for `{thread}`")
+        stage, (name,) = self.find.loops([loop])
+        self.draft.add(stage, "tvm.bind", name)
+
+    def read_at(self, loop: Any, block: Any, index: Any, scope: Any) -> BlockHandle:
+        self.draft.choose("tvm.scope", self.scope_of(scope))
+        is_result = self.method == "write_at"
+        stage, (name,) = self.find.loops([loop], self.writer(block, index) if is_result else self.find.stage(block))
+        region = self.find.region(stage, "write" if is_result else "read", index)
+        self.draft.add(stage, f"tvm.{self.method}", name, *([] if is_result else [self.find.tensor(region)]))
+        return BlockHandle(None, f"{region.hint}_{scope}")
+
     def compute_at(self, block: Any, loop: Any, keep: Any, index: Any) -> None:
         stage = self.find.stage(block)
         if loop == INLINE:
@@ -226,7 +245,12 @@ class Calls:
 
     def annotate(self, target: Any, key: Any, value: Any) -> None:
         stage, (name,) = self.find.loops([target]) if isinstance(target, LoopHandle) else ("", [""])
-        self.draft.annotate(stage, name, key, integer_in(value) if stage else None)
+        if not stage or key not in PIPELINE_KEYS:
+            return self.draft.annotate(stage, name, key, integer_in(value) if stage else None)
+        pipeline = self.pipelines.setdefault((stage, name), {})
+        pipeline[key] = self.integers(value)
+        if len(pipeline) == len(PIPELINE_KEYS):
+            self.draft.add(stage, "tvm.software_pipeline", name, *(pipeline[each] for each in PIPELINE_KEYS))
 
     def unannotate(self, _target: Any, key: Any) -> None:
         self.draft.note(f"the removal of the annotation `{key}` is left out")

@@ -33,6 +33,7 @@ class Writer:
     is_exact: bool  # the report's own data keeps its arithmetic exact, so nothing needs a stand-in
     names: dict[Variable | Buffer, str] = field(default_factory=dict)
     accumulator: Term | None = None
+    has_select: bool = False
 
     def type_of(self, dtype: str, line: int) -> str:
         if dtype in STAND_INS:
@@ -101,7 +102,8 @@ class Writer:
                 Term("-", (ZERO, bare(value))),
             ]:
                 return Typed(f"abs({chosen.text})", chosen.type)
-            self.changes.add((term.line, "`if`, which evaluates one arm only, stands in for Select"))
+            self.has_select = True
+            self.changes.add((term.line, "each choice is a Select if its arms read whole tensors, and otherwise an `if`"))
         test = convert(condition, "bool")
         if chosen.type != "bool" or otherwise.type != "bool":
             kind = common_type([chosen, otherwise])

@@ -121,6 +121,8 @@ class ProgramWriter:
             else:
                 self.add_stage(block)
         self.program.lines += [self.declaration(buffer) for buffer in self.buffers] + self.definitions
+        if self.writer.has_select:
+            self.program.options["tvm.choice"] = "select"
 
     def name_tensor(self, buffer: Buffer) -> None:
         self.writer.names[buffer] = self.program.tensors[buffer] = self.program.names.claim(buffer.name)

@@ -14,13 +14,6 @@ from .program import Data, ProgramWriter
 from .signatures import IDLE, QUERIES, STEPS, bound
 from .terms import Function, Unknown
 
-NO_FORM = {
-    "bind": "GPU threads",
-    "tensorize": "a tensor intrinsic",
-    "read_at": "the copies between a GPU's memories",
-    "write_at": "the copies between a GPU's memories",
-}
-
 # By name, the functions of a module. Each is read only if it is scheduled.
 Module = dict[str, Callable[[], Function]]
 
@@ -56,7 +49,7 @@ class Session:
         if method in IDLE:
             return Unknown(line, method)
         if method not in QUERIES and method not in STEPS:
-            raise ReportError(line, f"a case has no form for {NO_FORM.get(method, f'`{method}`')}")
+            raise ReportError(line, f"a case has no form for `{method}`")
         values = bound(method, {**QUERIES, **STEPS}[method], args, keywords, line)
         if method in ("work_on", "get_block", "get_sblock") and values[-1] not in (None, self.function_name):
             if "draft" in vars(self) and len(self.module) > 1:

@@ -17,6 +17,8 @@ PASSES = {
     "StmtSimplify": "simplify_more",
     "Simplify": "simplify_more",
 }
+# These settings of a pass have a choice of their own.
+INNER_SETTINGS = {"unroll_local_access": "unroll_local", "unroll_loop_with_partition_hint_no_interval": "unroll_hinted"}
 
 
 def options_in(nodes: list[ast.stmt | ast.expr], changes: Changes) -> dict[str, str]:
@@ -26,7 +28,8 @@ def options_in(nodes: list[ast.stmt | ast.expr], changes: Changes) -> dict[str, 
             for config in (keyword.value for keyword in node.keywords if isinstance(keyword.value, ast.Dict)):
                 for key, value in zip(config.keys, config.values, strict=True):
                     name = str(getattr(key, "value", ""))
-                    choice = PASSES.get(name.rpartition(".")[2])
+                    inner = [choice for word, choice in INNER_SETTINGS.items() if word in ast.unparse(value)]
+                    choice = inner[0] if inner else PASSES.get(name.rpartition(".")[2])
                     if getattr(value, "value", True) and not (
                         choice and options.setdefault("tvm.passes", choice) == choice
                     ):

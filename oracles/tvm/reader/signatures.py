@@ -32,6 +32,9 @@ STEPS = {
     "parallel": "loop",
     "vectorize": "loop",
     "unroll": "loop",
+    "bind": "loop thread_axis",
+    "read_at": "loop block read_buffer_index storage_scope",
+    "write_at": "loop block write_buffer_index storage_scope",
     "cache_read": "block read_buffer_index storage_scope consumer_blocks=None",
     "cache_write": "block write_buffer_index storage_scope consumer_blocks=None",
     "reindex_cache_read": "block read_buffer_index storage_scope index_map",
@@ -60,7 +63,7 @@ STEPS = {
 # These leave the function as it is.
 IDLE = {"show", "seed", "enter_postproc", "remove_rv", "get_sref", "fork_seed", "can_decompose_padding"}
 
-STEP_CALL = re.compile(rf"(?<!\bT)\.({'|'.join([*STEPS, *QUERIES.keys() - {'get'}, 'bind', 'tensorize'])})\(")
+STEP_CALL = re.compile(rf"(?<!\bT)\.({'|'.join([*STEPS, *QUERIES.keys() - {'get'}, 'tensorize'])})\(")
 
 
 def bound(name: str, signature: str, args: list[Any], keywords: dict[str, Any], line: int) -> list[Any]:
