@@ -19,6 +19,7 @@ struct Complexity {
     std::size_t stages_and_steps = 0;  // a step counts twice
     std::size_t declarations = 0;
     std::size_t dimensions = 0;
+    std::size_t reduction_loops = 0;
     std::size_t unusual_types = 0;
     std::size_t parts = 0;  // operators, clauses, arguments, entries of lists
     double extents = 0;
@@ -67,6 +68,7 @@ void add_declarations(Complexity& complexity, const Program& program) {
     for (const Stage& stage : program.stages) {
         std::ranges::for_each(stage.reduce, add_extent, &Iterator::extent);
         complexity.parts += std::min(std::to_underlying(stage.kind), std::to_underlying(StageKind::Prod));
+        complexity.reduction_loops += stage.reduce.size();
     }
 }
 

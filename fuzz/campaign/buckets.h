@@ -48,6 +48,7 @@ public:
     // Whether a finding has this key, or has it as an alias.
     [[nodiscard]] bool has_key(const std::string& key) const { return ids_.contains(key); }
     [[nodiscard]] bool contains(const std::string& id) const { return buckets_.contains(id); }
+    [[nodiscard]] bool has_saved(const std::string& id) const { return contains(id) && buckets_.at(id).on_disk; }
     [[nodiscard]] std::map<std::string, Bucket>& all() { return buckets_; }
 
 private:

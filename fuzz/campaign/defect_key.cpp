@@ -25,7 +25,12 @@ Key defect_key(Evidence evidence, std::string_view compiler) {
     if (compiler == "halide") return keys::halide_key(evidence);
     if (compiler == "mlir") return keys::mlir_key(evidence);
     if (compiler == "tvm") return keys::tvm_key(evidence);
-    return keys::general_key(evidence);
+    return keys::step_key(evidence);
+}
+
+Tags special_uses(const Case& subject, Verdict verdict, std::string_view compiler) {
+    const bool has_own_keys = compiler == "halide" || compiler == "mlir" || compiler == "tvm";
+    return has_own_keys ? Tags() : keys::special_uses(subject, verdict);
 }
 
 bool keeps_culprit(const std::vector<Step>& steps, const std::vector<Step>& fewer, std::string_view compiler) {

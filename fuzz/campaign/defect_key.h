@@ -22,10 +22,15 @@ struct Evidence {
 // The text is equal for two reduced cases that show one defect.
 struct Key {
     std::string text;
-    bool is_final = false;  // no plainer case near this one would have another key
+    bool is_final = false;       // no plainer case near this one would have another key
+    bool names_verdict = false;  // which any step or feature may have changed
 };
 
 Key defect_key(Evidence evidence, std::string_view compiler);
+
+// The uses of steps that a key would name, such as "parallel on an ordered loop". A smaller case that trades one for
+// another shows another defect.
+Tags special_uses(const Case& subject, Verdict verdict, std::string_view compiler);
 
 // Whether a case near a reduced one, with `fewer` steps, can show the same defect.
 bool keeps_culprit(const std::vector<Step>& steps, const std::vector<Step>& fewer, std::string_view compiler);

@@ -79,6 +79,10 @@ Case with_chief_step_last(Case subject) {
     return subject;
 }
 
+Tags uses_in(const Failure& failure, std::string_view compiler) {
+    return special_uses(failure.subject, failure.outcome.verdict, compiler);
+}
+
 void shorten(std::string& text) {
     if (text.size() > longest_kept_ir) text.replace(longest_kept_ir, std::string::npos, "\n[cut short]\n");
 }
@@ -88,8 +92,14 @@ void shorten(std::string& text) {
 Predicate same_defect(Target& target, const Failure& failure, Rigour rigour) {
     // Empty extents have common bugs of their own, and any case can shrink to one.
     const auto is_empty = [](const Case& subject) { return has_tag(features_of(subject), "empty extent"); };
+    const Case accepted{.program = failure.subject.program, .steps = accepted_steps(failure.subject, failure.outcome)};
+    const auto uses_of = [family = target.info().family, verdict = failure.outcome.verdict](const Case& subject) {
+        return special_uses(subject, verdict, family);
+    };
+    const Tags uses = all_tags(uses_of(failure.subject), uses_of(accepted));
     return [=, &target, was_empty = is_empty(failure.subject), outcome = failure.outcome](const Case& subject) {
-        return (was_empty || !is_empty(subject)) && same_failure(try_probe(target, subject, outcome), outcome) &&
+        return (was_empty || !is_empty(subject)) && has_all(uses, uses_of(subject)) &&
+               same_failure(try_probe(target, subject, outcome), outcome) &&
                (rigour == Rigour::Probe || is_finding(check_again(target, subject, outcome).verdict));
     };
 }
@@ -189,9 +199,10 @@ std::optional<Failure> Examiner::plainer_failure(const Failure& reduced, const F
     const Traits& traits = described.example.traits;
     const Key key = defect_key({traits, reduced.subject, described.example.blame->pass}, build_.family);
     if (key.is_final || traits.verdict == Verdict::Hang) return std::nullopt;
-    Neighbours neighbours(reduced.subject, target_.info().capabilities);
+    Neighbours neighbours(reduced.subject, target_.info().capabilities, key.names_verdict);
     ProbeBudget budget(only_shows_natively(reduced.outcome) ? fewest_native_neighbours : fewest_neighbours);
     const std::string chief = chief_step(traits.steps);
+    const Tags uses = uses_in(reduced, build_.family);
     int passed_over = 0;
     for (int misleading = 0; misleading < most_misleading_neighbours && budget.allows_another();) {
         std::optional<Case> neighbour = neighbours.next();
@@ -206,6 +217,7 @@ std::optional<Failure> Examiner::plainer_failure(const Failure& reduced, const F
         const bool similar =
             is_silent(traits.verdict) ? is_silent(outcome.verdict) : same_failure(outcome, reduced.outcome);
         if (!similar || !passes_elsewhere(*neighbour)) continue;
+        if (special_uses(*neighbour, outcome.verdict, build_.family) != uses) continue;
         // A neighbour that has the chief step, and fails without it too, has met some other defect.
         const bool has_chief = has_tag(step_kinds(neighbour->steps), chief);
         if (has_chief) {
@@ -219,6 +231,7 @@ std::optional<Failure> Examiner::plainer_failure(const Failure& reduced, const F
         std::optional<Failure> smaller = reduce({*std::move(neighbour), *std::move(confirmed)}, Rigour::Probe);
         if (!smaller || smaller->subject.steps.empty() != traits.steps.empty()) continue;
         if (!keeps_culprit(reduced.subject.steps, smaller->subject.steps, build_.family)) continue;
+        if (uses_in(*smaller, build_.family) != uses) continue;
         plainer = describe(*smaller);
         if (has_chief && !has_tag(plainer.example.traits.steps, chief)) continue;
         const bool is_less = plainer.example.traits.weight() < traits.weight();

@@ -95,7 +95,10 @@ std::string Finding::title() const {
     return example.blame && !example.blame->pass.empty() ? fmt::format("{}, in {}", text, example.blame->pass) : text;
 }
 
+bool Finding::has_current_key() const { return keyed_by == LOOPSMITH_VERSION; }
+
 void Finding::identify(std::string new_key) {
+    keyed_by = LOOPSMITH_VERSION;
     key = std::move(new_key);
     id = build.slug() + "-" + digest(key, 8);
 }

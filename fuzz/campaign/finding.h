@@ -46,7 +46,8 @@ struct Example {
 // One defect of one target.
 struct Finding {
     std::string id;
-    std::string key;  // what the ID is a digest of
+    std::string key;       // what the ID is a digest of
+    std::string keyed_by;  // the release of Loopsmith that made the key
     // The keys of reduced cases that gave way to a plainer one with this key.
     std::vector<std::string> aliases;
     Build build;
@@ -67,6 +68,8 @@ struct Finding {
     [[nodiscard]] Verdict verdict() const { return example.traits.verdict; }
     // Such as "out-of-bounds after rfactor + split".
     [[nodiscard]] std::string title() const;
+    // Another release may tell defects apart in another way, so its keys cannot be compared with ours.
+    [[nodiscard]] bool has_current_key() const;
     // Sets the key, and the ID that follows from it.
     void identify(std::string new_key);
     // Takes in another sighting of the same defect. True if more than the count changed.

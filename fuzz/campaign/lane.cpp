@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <limits>
 
+#include "fuzz/campaign/last_words.h"
 #include "ir/error.h"
+#include "ir/print.h"
 
 namespace loopsmith {
 namespace {
@@ -58,7 +60,18 @@ Lane::Batch Lane::draw(std::uint64_t first, std::uint64_t count, Tally& tally) {
     return batch;
 }
 
+void Lane::save_fatal(std::span<const Case> suspects) const {
+    const std::string folder = fmt::format("{}/internal-errors/{}", settings_.out, earlier_.build.slug());
+    for (const Case& subject : suspects) {
+        const std::string text = to_string(subject);
+        write_atomically(fmt::format("{}/fatal-{}.case", folder, digest(text)), text);
+    }
+    fmt::print(stderr, "\nloopsmith: Loopsmith itself crashed. What it was checking is in {}/fatal-*.case\n", folder);
+}
+
 std::optional<Outcome> Lane::check_alone(const Case& subject, Target& target, Tally& tally) {
+    const auto save = [&] { save_fatal({&subject, 1}); };
+    const LastWords last_words(save);
     try {
         return target.check_one(subject);
     } catch (const UserError&) {
@@ -76,6 +89,8 @@ std::optional<Outcome> Lane::check_alone(const Case& subject, Target& target, Ta
 void Lane::check_batch(Batch batch, const Tools& tools, const std::function<double()>& now, Tally& tally) {
     std::vector<Outcome> outcomes;
     try {
+        const auto save = [&] { save_fatal(batch.cases); };
+        const LastWords last_words(save);
         if (batch.cases.size() > 1) outcomes = tools.target.check(batch.cases);
     } catch (const UserError&) {
         outcomes.clear();  // each case is checked alone, to find the one at fault

@@ -24,6 +24,16 @@ void fill_empty_extents(Case& subject) {
     }
 }
 
+// Constant data hides a misplaced element.
+void vary_constant_temps(Program& program) {
+    for (Stage& stage : program.stages) {
+        if (stage.kind != StageKind::Map || program.find_tensor(stage.name)->role != Role::Temp) continue;
+        Expr& value = stage.values.front();
+        if (value->op != Op::Const) continue;
+        for (const Expr& iterator : stage.index) value = binary(Op::Add, value, cast(value->type.scalar, iterator));
+    }
+}
+
 bool same_aim(const Step& left, const Step& right) {
     using enum ParamKind;
     const auto aim = [](const Step& step) {
@@ -45,7 +55,8 @@ Steering only_these(const Tags& kinds, const Capabilities& capabilities) {
 
 }  // namespace
 
-Neighbours::Neighbours(const Case& reduced, const Capabilities& capabilities) : capabilities_(capabilities) {
+Neighbours::Neighbours(const Case& reduced, const Capabilities& capabilities, bool all_tell)
+    : capabilities_(capabilities), all_tell_(all_tell) {
     const Traits whole = traits_of(reduced);
     const auto add = [&](const Edits& edits) {
         for (const Edit& edit : edits) {
@@ -66,8 +77,8 @@ void Neighbours::add_start(Case start, const Traits& whole) {
     if (start.steps.empty() && !whole.steps.empty()) return;
     Traits allowed = traits_of(start);
     if (allowed.steps != whole.steps) allowed.features = all_tags(allowed.features, whole.features);
-    if (telling_part(allowed) == telling_part(whole) || allowed.weight() >= whole.weight()) return;
-    // Constant data hides a misplaced element.
+    if ((!all_tell_ && telling_part(allowed) == telling_part(whole)) || allowed.weight() >= whole.weight()) return;
+    vary_constant_temps(start.program);
     allowed.features = all_tags(allowed.features, {"iterator as a value"});
     if (std::ranges::count(untried_, start) > 0 || validity_of(start.program) != Validity::Exact) return;
     auto branch = std::ranges::find(branches_, allowed, &Branch::allowed);

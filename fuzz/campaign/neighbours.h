@@ -14,7 +14,8 @@ namespace loopsmith {
 // `pack` may be left only because it gave a loop the right extent. If one of these cases fails too, it was not needed.
 class Neighbours {
 public:
-    Neighbours(const Case& reduced, const Capabilities& capabilities);
+    // Unless `all_tell`, only the steps and features that a key names are worth doing without.
+    Neighbours(const Case& reduced, const Capabilities& capabilities, bool all_tell);
 
     // The reduced case less one thing, for each thing, then mutants of those, and later new programs too.
     // Absent if it has nothing to spare.
@@ -36,6 +37,7 @@ private:
     std::optional<Case> fresh_case(const Branch& branch);
 
     const Capabilities& capabilities_;
+    bool all_tell_;
     Random random_{0};
     std::vector<Branch> branches_;
     std::vector<Case> untried_;

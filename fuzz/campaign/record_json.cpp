@@ -59,8 +59,8 @@ STORE_FIELDS(Traits, verdict, signature, steps, features);
 STORE_FIELDS(Blame, step_number, step, pass, before, after);
 STORE_FIELDS(Build, target, family, version, library, library_bytes, waived, mode);
 STORE_FIELDS(Example, text, traits, detail, shows_natively, mismatch, blame, reproducer, original, origin);
-STORE_FIELDS(Finding, key, aliases, build, example, variants, patterns, count, first_seen_seconds, reduced, flaky,
-             listed, shared, fixed, id);
+STORE_FIELDS(Finding, key, keyed_by, aliases, build, example, variants, patterns, count, first_seen_seconds, reduced,
+             flaky, listed, shared, fixed, id);
 STORE_FIELDS(StepTally, tried, applied, refused);
 STORE_FIELDS(Tally, cases, native_cases, steps_tried, steps_applied, lifter_disagreements, unrepeated,
              rejected_programs, internal_errors, verdicts, steps);
@@ -78,10 +78,11 @@ template <typename Value>
 Value read(const std::string& path) {
     const std::string text = read_whole(path);
     try {
-        const Json json = Json::parse(text);
+        Json json = Json::parse(text);
         if (const int format = json.at("format"); format != folder_format) {
             throw UserError(fmt::format("it has format {}, and this Loopsmith reads format {}", format, folder_format));
         }
+        json.emplace("keyed_by", "0.1.0");  // which did not write it
         return json.get<Value>();
     } catch (const Json::exception& error) {
         throw UserError(fmt::format("{}: the file is damaged: {}", path, error.what()));

@@ -182,7 +182,8 @@ bool Traits::same_symptom(const Traits& other) const {
 }
 
 std::array<std::size_t, 3> Traits::weight() const {
-    return {steps.size(), static_cast<std::size_t>(std::ranges::count_if(steps, has_plainer_step)), features.size()};
+    return {steps.size(), static_cast<std::size_t>(std::ranges::count_if(steps, has_plainer_step)),
+            features.size() - (has_tag(features, "iterator as a value") ? 1 : 0)};
 }
 
 Traits traits_of(const Case& subject, const Outcome& outcome) {

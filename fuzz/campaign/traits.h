@@ -41,7 +41,8 @@ struct Traits {
     // Whether `other` has each of these steps and features.
     [[nodiscard]] bool within(const Traits& other) const;
     [[nodiscard]] bool same_symptom(const Traits& other) const;
-    // Less for fewer kinds of step, then for plainer ones, then for fewer features.
+    // Less for fewer kinds of step, then for plainer ones, then for fewer features. An iterator as a value is
+    // only data.
     [[nodiscard]] std::array<std::size_t, 3> weight() const;
 };
 

@@ -47,9 +47,10 @@ void Triage::learn_known(const std::vector<KnownCase>& known, const Tools& tools
     for (const KnownCase& entry : known) {
         const std::optional<Finding>& stored = entry.finding;
         const bool same_build = stored && stored->build.same_as(build_);
-        if (same_build || (stored && stored->flaky && stored->build.family == build_.family)) list(*stored);
+        const bool key_holds = same_build && stored->has_current_key();
+        if (key_holds || (stored && stored->flaky && stored->build.family == build_.family)) list(*stored);
         // In another build the same defect may fail in another place, so only the case itself can tell.
-        if (!same_build || !stored->reduced) unchecked.push_back(entry.subject);
+        if (!key_holds || !stored->reduced) unchecked.push_back(entry.subject);
     }
     if (unchecked.empty()) return;
 
@@ -63,7 +64,25 @@ void Triage::learn_known(const std::vector<KnownCase>& known, const Tools& tools
     }
 }
 
+void Triage::examine_again(const std::vector<std::string>& cases) const {
+    for (const std::string& text : cases) std::ignore = folder_.save_pending(build_, text);
+}
+
+void Triage::rekey(Finding& finding, const Failure& failure, const Tools& tools) const {
+    Finding today = Examiner(tools.target, build_, tools.should_stop).describe(failure);
+    // What was taken for this defect may now count as another. And another finding may take over this one's folder.
+    examine_again(std::exchange(finding.variants, {}));
+    if (today.id != finding.id) examine_again({finding.example.text});
+    today.example.original = std::move(finding.example.original);
+    today.example.origin = std::move(finding.example.origin);
+    finding.example = std::move(today.example);
+    finding.patterns = std::move(today.patterns);
+    finding.aliases.clear();
+    finding.identify(today.key);
+}
+
 void Triage::resume(const std::vector<Finding>& earlier, double seconds, const Tools& tools) {
+    std::vector<Finding> rekeyed;
     for (Finding finding : earlier) {
         if (finding.build.slug() != build_.slug()) continue;
         if (!finding.reduced && !finding.flaky) {
@@ -72,18 +91,24 @@ void Triage::resume(const std::vector<Finding>& earlier, double seconds, const T
         }
         const Case subject = parse_case(finding.example.text);
         const bool hard_to_repeat = finding.flaky || finding.verdict() == Verdict::Hang;
-        finding.fixed = !(hard_to_repeat && finding.build.same_as(build_)) && !fails(&tools.target, subject);
+        std::optional<Outcome> outcome;
+        if (!hard_to_repeat || !finding.build.same_as(build_)) outcome = tools.target.check_one(subject);
+        finding.fixed = outcome && !is_finding(outcome->verdict);
         finding.shared = fails(tools.baseline, subject);
         finding.listed = false;
         if (!finding.fixed) finding.build = build_;
+        // A variant that outlives the fix was another defect all along.
+        if (finding.fixed) examine_again(std::exchange(finding.variants, {}));
+        if (outcome && !finding.fixed && !finding.has_current_key()) {
+            rekeyed.push_back({.id = finding.id});
+            rekey(finding, {subject, *outcome}, tools);
+        }
         reduce_similar_known(finding, tools);
         if (tools.should_stop()) throw Examiner::Interrupted();
-        // A variant that outlives the fix was another defect all along.
-        for (const std::string& text :
-             finding.fixed ? std::exchange(finding.variants, {}) : std::vector<std::string>()) {
-            std::ignore = folder_.save_pending(build_, text);
-        }
         save(*buckets_.add(std::move(finding)).bucket);
+    }
+    for (const Finding& old : rekeyed) {
+        if (!buckets_.has_saved(old.id)) folder_.remove(old);
     }
     for (const std::string& file : folder_.pending(build_)) {
         Case subject = load_valid_case(file);
@@ -213,7 +238,8 @@ void Triage::examine(Suspect& suspect, const Tools& tools) {
 
     const Failure isolated = examiner.isolate(suspect.failure, likely);
     const Traits traits = traits_of(isolated.subject, isolated.outcome);
-    const std::string lead = fmt::format("{} {}", symptom_of(traits), fmt::join(traits.steps, " "));
+    const std::string lead = fmt::format("{} {} {}", symptom_of(traits), fmt::join(traits.steps, " "),
+                                         fmt::join(special_uses(isolated.subject, traits.verdict, build_.family), " "));
     if (const std::scoped_lock lock(mutex_); !worth_reducing(suspect, traits, leads_[lead])) return;
 
     Finding finding = examiner.diagnose(suspect.failure, isolated, std::bind_front(&Triage::is_filed, this));

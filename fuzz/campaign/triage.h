@@ -75,6 +75,8 @@ private:
         int surprises = 0;
     };
 
+    void examine_again(const std::vector<std::string>& cases) const;
+    void rekey(Finding& finding, const Failure& failure, const Tools& tools) const;
     void enqueue(Suspect suspect);
     bool recognise(Suspect& suspect);
     void hold_for_doubt(Suspect suspect);

@@ -187,6 +187,33 @@ void to_map(Stage& stage) {
     stage.kind = StageKind::Map;
 }
 
+// Keeps the loops, and so the steps, but makes them all spatial: each term gets an element of its own. Other stages
+// read the first.
+void spread_terms(Program& program, std::size_t place) {
+    Stage& stage = program.stages[place];
+    if (stage.kind != StageKind::Update) {
+        to_sum(stage);
+        stage.kind = StageKind::Map;
+        stage.where = stage.start = {};
+    }
+    for (const Iterator& iterator : std::exchange(stage.reduce, {})) {
+        for (const std::string& tensor : stage.tensors) tensor_in(program, tensor).shape.push_back(iterator.extent);
+        for (Stage& other : program.stages) {
+            const bool writes = other.tensors == stage.tensors;
+            const Expr position = writes ? variable(iterator.name) : literal(0);
+            rewrite_slots(other, [&](const Expr& node) {
+                if (node->op != Op::Read || !has_item(stage.tensors, node->name)) return Expr();
+                std::vector<Expr> index = node->args;
+                index.push_back(position);
+                return with_args(node, std::move(index));
+            });
+            if (!writes) continue;
+            other.spatial.push_back(iterator);
+            other.index.push_back(position);
+        }
+    }
+}
+
 }  // namespace
 
 Edits drop_stages(const Case& subject) {
@@ -228,6 +255,7 @@ Edits simplify_stages(const Case& subject) {
             edits.push_back({[=](Case& changed) { change(changed.program.stages[place]); }});
         };
         if (stage.kind != StageKind::Map && stage.kind != StageKind::Update) add(to_map);
+        if (!stage.reduce.empty()) edits.push_back({[=](Case& changed) { spread_terms(changed.program, place); }});
         if (stage.where) add([](Stage& changed) { changed.where = {}; });
         if (stage.start) add([](Stage& changed) { changed.start = {}; });
         if (stage.kind > StageKind::Sum && stage.kind != StageKind::Update) add(to_sum);

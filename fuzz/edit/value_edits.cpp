@@ -6,6 +6,18 @@
 namespace loopsmith {
 namespace {
 
+// Keeps what is read, and loses how: the conditions, and the indices that depend on data.
+Expr sum_of_reads(const std::vector<Expr>& reads, Type type) {
+    Expr sum;
+    for (const Expr& read : reads) {
+        std::vector<Expr> index = read->args;
+        std::ranges::replace_if(index, reads_any_tensor, literal(0));
+        Expr term = cast(type.scalar, with_args(read, std::move(index)));
+        sum = sum ? binary(Op::Add, sum, std::move(term)) : std::move(term);
+    }
+    return sum;
+}
+
 std::vector<Expr> simpler_than(const Expr& node, bool in_index) {
     const Scalar type = node->type.scalar;
     std::vector<Expr> simpler;
@@ -28,6 +40,7 @@ std::vector<Expr> simpler_than(const Expr& node, bool in_index) {
     for (const Expr& read : reads) {
         if (read->type == node->type && read != node) add_once(simpler, read);
     }
+    if (reads.size() > 1 && !in_index && type != Scalar::Bool) add_once(simpler, sum_of_reads(reads, node->type));
     if (node->op == Op::If && node[2]->op == Op::Const) add_once(simpler, node[2]);
     return simpler;
 }

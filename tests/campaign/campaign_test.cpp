@@ -1,4 +1,5 @@
 #include <atomic>
+#include <csignal>
 #include <mutex>
 #include <set>
 
@@ -251,6 +252,16 @@ TEST_F(Campaigns, OurOwnFaultsAreSavedAndAreNoFindings) {
     for (const std::string folder : {"out/internal-errors/toy/", "out/disagreements/toy/"}) {
         EXPECT_NO_THROW(load_case(scratch / (folder + names_in(scratch / folder).at(0))));
     }
+}
+
+TEST_F(Campaigns, TheCaseThatKillsLoopsmithItselfIsSaved) {
+    const Script fatal = [](const Case& subject) {
+        if (has_step(subject, "fuse")) raise(SIGSEGV);
+        return Outcome();
+    };
+    EXPECT_EXIT(run(fatal), testing::KilledBySignal(SIGSEGV), "out/internal-errors/toy/fatal-");
+    const std::string folder = scratch / "out/internal-errors/toy/";
+    EXPECT_TRUE(has_step(load_case(folder + names_in(folder).at(0)), "fuse"));
 }
 
 TEST_F(Campaigns, ABrokenSetUpEndsItWithTheCause) {

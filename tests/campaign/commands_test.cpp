@@ -57,6 +57,23 @@ TEST_F(CampaignCommands, FuzzPrintsItsFindingsAsJsonAndTheyReplay) {
     EXPECT_EQ(shell("$L fuzz --target engine --runs 30").code, 0) << "with the rule on, the findings are fixed";
 }
 
+// The first release took a pack's two faults for one.
+TEST_F(CampaignCommands, AFolderOfTheFirstReleaseOpensAndGetsTodaysKeys) {
+    std::filesystem::copy("tests/campaign/stored/0.1.0", scratch / "old", std::filesystem::copy_options::recursive);
+    const std::string fuzz =
+        "$L fuzz --target engine --waive pack.artificial-padding --waive pack.too-few-tiles --waive reorder.ordered ";
+    EXPECT_EQ(shell("$L report old").code, 0);
+    EXPECT_THAT(read_whole(scratch / "old/report.html"), AllOf(HasSubstr("engine-6717d2b4"), HasSubstr("reorder")));
+    EXPECT_EQ(shell(fuzz + "--runs 1500 --seed 2 --known old --out next").code, 0);
+
+    const json findings = json::parse(shell(fuzz + "--runs 1 --out old --json").output)["findings"];
+    std::vector<std::string> titles;
+    for (const json& finding : findings) titles.push_back(finding["title"]);
+    EXPECT_THAT(titles, testing::UnorderedElementsAre("wrong-value after reorder (ordered)", "out-of-bounds after pack",
+                                                      "uninitialized after pack"));
+    EXPECT_THAT(names_in(scratch / "old/findings"), AllOf(testing::SizeIs(3), testing::Contains("engine-891029de")));
+}
+
 TEST_F(CampaignCommands, BadFlagsExitWithTwo) {
     for (const auto& [arguments, cause] : std::vector<std::pair<std::string, std::string>>{
              {"fuzz --time soon", "--time soon"},

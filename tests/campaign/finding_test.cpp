@@ -126,7 +126,7 @@ TEST(Examiner, ADefectInAnotherUseOfOneOfItsStepsDoesNotAbsorbAFinding) {
         "  P.compute_at(Q, i)\n  Q.parallel(i)\n  P.store_at(root)\n");
     const Failure failure{subject, target.check_one(subject)};
     EXPECT_EQ(Examiner(target, {}, [] { return false; }).diagnose(failure, failure).key,
-              "silent: store_at, concurrent");
+              "silent: store_at outside a concurrent loop");
 }
 
 std::string key_of(const std::string& read, const std::string& steps, std::string_view pass = "") {
@@ -137,12 +137,32 @@ std::string key_of(const std::string& read, const std::string& steps, std::strin
 
 TEST(DefectKey, NamesTheChiefStepATellingFeatureAndThePass) {
     const std::string placed = "  P.compute_at(Q, i)\n";
-    EXPECT_EQ(key_of("P[i]", placed), "silent: compute_at");
-    EXPECT_EQ(key_of("P[i] + i", "  P.split(i, io, ii, 2)\n" + placed), "silent: compute_at");
+    EXPECT_EQ(key_of("P[i]", placed), "silent: compute_at [wrong-value]");
+    EXPECT_EQ(key_of("P[i] + i", "  P.split(i, io, ii, 2)\n" + placed), "silent: compute_at [wrong-value]");
     EXPECT_EQ(key_of("P[3 - i / 2]", placed), "silent: compute_at [divided index]");
-    EXPECT_EQ(key_of("P[i]", placed + "  P.cache_write(W)\n"), "silent: compute_at, then cache_write");
+    EXPECT_EQ(key_of("P[i]", placed + "  P.cache_write(W)\n"), "silent: compute_at, then cache_write [wrong-value]");
     EXPECT_EQ(key_of("P[i]", placed + "  P.store_at(root)\n  Q.parallel(i)\n", "bounds to sliding"),
               "silent: store_at, concurrent in sliding");
+}
+
+TEST(DefectKey, NamesAUseOfAStepThatNeedsItsOwnCheck) {
+    EXPECT_EQ(key_of("sum(k < 4) P[k]", "  Q.parallel(i)\n"), "silent: parallel");
+    EXPECT_EQ(key_of("sum(k < 4) P[k]", "  Q.parallel(k)\n"), "silent: parallel on a reduction loop");
+    EXPECT_EQ(key_of("fold(k < 4) P[k]", "  Q.parallel(k)\n"), "silent: parallel on an ordered loop");
+    EXPECT_EQ(key_of("P[i]", "  Q.compute_inline()\n"), "silent: compute_inline of an output");
+    const std::string window = "  Q.split(i, io, ii, 2)\n  P.compute_at(Q, ii)\n  P.store_at(Q, io)\n";
+    EXPECT_EQ(key_of("P[i]", window + "  Q.parallel(ii)\n"), "silent: store_at outside a concurrent loop");
+    EXPECT_EQ(key_of("P[i]", window + "  Q.parallel(io)\n"), "silent: store_at, concurrent [wrong-value]");
+}
+
+TEST(Examiner, AReductionDoesNotTradeOneUseOfAStepForAnother) {
+    const TargetSettings settings{.waived = {"parallel.ordered", "parallel.reduction"}};
+    const std::unique_ptr<Target> engine = open_target("engine", settings);
+    const Case subject =
+        parse_case("input A: i32[5]\noutput P: i32[]\nP[] = fold(k < 5) acc * 2 + A[k]\nschedule:\n  P.parallel(k)\n");
+    const Failure failure{subject, engine->check_one(subject)};
+    Examiner examiner(*engine, build_of(engine->info(), settings), [] { return false; });
+    EXPECT_EQ(examiner.diagnose(failure, failure).key, "silent: parallel on an ordered loop");
 }
 
 TEST(Quota, NeverAllowsMoreThanAQuarterOfTheWhole) {

@@ -25,8 +25,12 @@ std::string telling_feature(const Traits& traits);
 // "KEY in PASS", or the key alone if no pass is blamed.
 std::string in_pass(std::string key, std::string_view pass);
 
-// For a compiler of which nothing is known.
+// The culprit among the steps, a telling feature and the pass.
 Key general_key(const Evidence& evidence);
+
+// For a compiler of which nothing is known. It is finer where no pass is blamed.
+Key step_key(const Evidence& evidence);
+Tags special_uses(const Case& subject, Verdict verdict);
 
 Key halide_key(const Evidence& evidence);
 Key mlir_key(const Evidence& evidence);
