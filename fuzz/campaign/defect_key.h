@@ -26,7 +26,8 @@ struct Key {
     bool names_verdict = false;  // which any step or feature may have changed
 };
 
-Key defect_key(Evidence evidence, std::string_view compiler);
+// `ir_before` is what the blamed step or pass was given, if the target shows that.
+Key defect_key(Evidence evidence, std::string_view compiler, std::string_view ir_before = {});
 
 // The uses of steps that a key would name, such as "parallel on an ordered loop". A smaller case that trades one for
 // another shows another defect.

@@ -191,13 +191,15 @@ Finding Examiner::describe(const Failure& failure) {
     finding.example.reproducer = target_.reproducer(failure.subject).value_or("");
     stop_if_asked(failure.subject);
     finding.patterns = {traits_of(failure.subject, failure.outcome)};
-    finding.identify(defect_key({finding.example.traits, failure.subject, blame.pass}, build_.family).text);
+    finding.identify(
+        defect_key({finding.example.traits, failure.subject, blame.pass}, build_.family, blame.before).text);
     return finding;
 }
 
 std::optional<Failure> Examiner::plainer_failure(const Failure& reduced, const Finding& described, Finding& plainer) {
     const Traits& traits = described.example.traits;
-    const Key key = defect_key({traits, reduced.subject, described.example.blame->pass}, build_.family);
+    const Blame& blame = *described.example.blame;
+    const Key key = defect_key({traits, reduced.subject, blame.pass}, build_.family, blame.before);
     if (key.is_final || traits.verdict == Verdict::Hang) return std::nullopt;
     Neighbours neighbours(reduced.subject, target_.info().capabilities, key.names_verdict);
     ProbeBudget budget(only_shows_natively(reduced.outcome) ? fewest_native_neighbours : fewest_neighbours);

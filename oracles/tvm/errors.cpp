@@ -47,6 +47,15 @@ constexpr Phrase verifier_faults[] = {
     {"Schedule verification failed", "leaves a wrong schedule state"},
 };
 
+// Checks that many defects end in, wherever it is that they first meet them.
+constexpr Phrase late_symptoms[] = {
+    {"has been used before definition", "a variable is not defined"},
+    {"are used, but are not passed in", "a variable is not defined"},
+    {"cannot find variable", "a variable is not defined"},
+    {"is used before its definition", "a buffer is not defined"},
+    {"Divide by zero", "an index is divided by zero"},
+};
+
 template <std::size_t Count>
 const Phrase* phrase_in(std::string_view message, const Phrase (&phrases)[Count]) {
     for (const Phrase& phrase : phrases) {
@@ -77,13 +86,25 @@ std::string_view function_name(const Error& error) {
     return name;
 }
 
-// A check in a container or in a node's constructor fails for many causes, which its caller tells apart.
-bool is_common_code(const Error& error, std::string_view activity) {
+// One name for the methods that share their code.
+std::string_view shared_name(std::string_view activity) {
+    if (activity == "write_at") return "read_at";
+    return activity == "reindex_cache_write" ? "reindex_cache_read" : activity;
+}
+
+std::string crash_signature(const Error& error, std::string_view activity) {
+    if (const Phrase* symptom = phrase_in(error.what(), late_symptoms)) {
+        return fmt::format("{} (many causes)", symptom->meaning);
+    }
     const std::string_view place = file_and_line(error);
-    // Whichever pass bounds an index first divides by its stride of zero.
-    if (place.starts_with("const_fold.h") && std::isupper(activity.front()) != 0) return false;
-    return place.contains(".h:") || place.contains("expr.cc:") || place.contains("stmt.cc:") ||
-           place.contains("op.cc:");
+    const std::string_view file = error.place.empty() ? "an unknown place" : place.substr(0, place.find(':'));
+    // A map has one class while it is small, and another later.
+    const std::string_view function = file == "map_base.h" ? "Map::at" : function_name(error);
+    // A check in a container or in a node's constructor fails for many causes, which its caller tells apart.
+    const bool is_common = error.place.empty() || file.ends_with(".h") || file.ends_with("expr.cc") ||
+                           file.ends_with("stmt.cc") || file.ends_with("op.cc");
+    return fmt::format("a check fails in {} of {}{}{}", function, file, is_common ? " under " : "",
+                       is_common ? shared_name(activity) : "");
 }
 
 }  // namespace
@@ -108,16 +129,13 @@ void report(const Error& error, std::string_view activity, Reply& reply) {
         reply.refusals.push_back(*refusal);
     } else if (const Phrase* fault = phrase_in(message, verifier_faults)) {
         reply.status = Verdict::InvalidIr;
-        reply.signature = fmt::format("{} {}", activity, fault->meaning);
-        reply.message = fmt::format("{}: {}", reply.signature, line_with(message, fault->words));
+        reply.signature = fmt::format("{} {}", shared_name(activity), fault->meaning);
+        reply.message = fmt::format("{} {}: {}", activity, fault->meaning, line_with(message, fault->words));
     } else {
         reply.status = Verdict::Crash;
         const std::string_view place = error.place.empty() ? "an unknown place" : file_and_line(error);
         reply.message = fmt::format("{} fails at {}: {}", activity, place, without_addresses(line_with(message, "")));
-        reply.signature =
-            fmt::format("a check fails in {} of {}", function_name(error), place.substr(0, place.find(':')));
-        if (error.place.empty() || is_common_code(error, activity))
-            reply.signature += fmt::format(" under {}", activity);
+        reply.signature = crash_signature(error, activity);
     }
 }
 

@@ -34,6 +34,6 @@ Tags special_uses(const Case& subject, Verdict verdict);
 
 Key halide_key(const Evidence& evidence);
 Key mlir_key(const Evidence& evidence);
-Key tvm_key(const Evidence& evidence);
+Key tvm_key(const Evidence& evidence, std::string_view ir_before);
 
 }  // namespace loopsmith::keys
