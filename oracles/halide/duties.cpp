@@ -7,6 +7,7 @@
 
 #include "ir/error.h"
 #include "oracles/worker/duties.h"
+#include "oracles/worker/steps.h"
 
 namespace loopsmith::halide {
 namespace {
@@ -55,18 +56,6 @@ std::optional<Refusal> exact_split(const Outline& outline, const Step& step) {
     return broken("split.not-exact", fmt::format("the factor is not known to divide the extent of {}", step.word("v")));
 }
 
-// Of the loops up to `last`, or of all.
-double copies_in(const OutlineStage& stage, std::string_view last) {
-    double copies = 1;
-    for (const OutlineLoop& loop : stage.loops) {
-        if (loop.mark == LoopKind::Unrolled || loop.mark == LoopKind::Vectorized) {
-            copies *= static_cast<double>(std::max<std::int64_t>(1, loop.extent.value_or(1)));
-        }
-        if (loop.name == last) break;
-    }
-    return copies;
-}
-
 }  // namespace
 
 std::span<const Duty> duties() {
@@ -76,20 +65,8 @@ std::span<const Duty> duties() {
 }
 
 void limit_code_size(const Outline& outline) {
-    for (const OutlineStage& stage : outline.stages()) {
-        double copies = copies_in(stage, {});
-        const OutlineStage* inner = &stage;
-        // Halide has not yet refused placements that form a cycle.
-        for (std::size_t hops = 0; hops < outline.stages().size(); ++hops) {
-            const OutlineStage* outer = outline.find_stage(inner->at_stage);
-            if (outer == nullptr) break;
-            copies *= copies_in(*outer, inner->at_loop);
-            inner = outer;
-        }
-        if (copies > most_copies) {
-            throw LimitReached(
-                fmt::format("unrolling and vectorizing make more than {} copies of {}", most_copies, stage.name));
-        }
+    if (unrolled_copies(outline) > most_copies) {
+        throw LimitReached(fmt::format("unrolling and vectorizing make more than {} copies of a stage", most_copies));
     }
 }
 

@@ -22,11 +22,10 @@ enum class Isolation : std::uint8_t { None, Native, Every, Standing };
 // A signal is a `crash`, whose signature comes from the top stack frames. Of the exceptions that `answer` lets out,
 // LimitReached and std::bad_alloc are `inconclusive`; so is InternalError, as the adapter's own fault; UserError is a
 // broken set-up, which ends the command with status 2; and any other is a `crash`.
-int serve(Compiler& compiler, Isolation isolation = Isolation::Native);
-
-// The same, for a compiler that may print or throw UserError while it loads. One that lowers in milliseconds gives
-// `lift_seconds`, so that its hangs cost less. `before_native` runs once, ahead of the first native request and outside
-// its fork: it sets up what every native run needs and no lift does.
+//
+// `load` may print, or throw UserError. A compiler that lowers in milliseconds gives `lift_seconds`, so that its hangs
+// cost less. `before_native` runs once, ahead of the first native request and outside its fork: it sets up what every
+// native run needs and no lift does.
 int serve(FunctionRef<std::unique_ptr<Compiler>()> load, Isolation isolation = Isolation::Native,
           std::optional<double> lift_seconds = {}, void (*before_native)() = nullptr);
 

@@ -15,6 +15,18 @@ std::optional<Refusal> as_callers(std::optional<Refusal> broken, const Request& 
     return broken;
 }
 
+// Of the loops up to `last`, or of all.
+double copies_in(const OutlineStage& stage, std::string_view last) {
+    double copies = 1;
+    for (const OutlineLoop& loop : stage.loops) {
+        if (loop.mark == LoopKind::Unrolled || loop.mark == LoopKind::Vectorized) {
+            copies *= static_cast<double>(std::max<std::int64_t>(1, loop.extent.value_or(1)));
+        }
+        if (loop.name == last) break;
+    }
+    return copies;
+}
+
 }  // namespace
 
 Refusal no_form(std::string message) { return {.rule = std::string(rule_no_form), .message = std::move(message)}; }
@@ -60,6 +72,23 @@ std::vector<Refusal> drive_steps(const Request& request, const TargetInfo& info,
         ++index;
     }
     return refusals;
+}
+
+double unrolled_copies(const Outline& outline) {
+    double most = 1;
+    for (const OutlineStage& stage : outline.stages()) {
+        double copies = copies_in(stage, {});
+        const OutlineStage* inner = &stage;
+        // The compiler may not have refused placements that form a cycle yet.
+        for (std::size_t hops = 0; hops < outline.stages().size(); ++hops) {
+            const OutlineStage* outer = outline.find_stage(inner->at_stage);
+            if (outer == nullptr) break;
+            if (!inner->at_loop.empty()) copies *= copies_in(*outer, inner->at_loop);
+            inner = outer;
+        }
+        most = std::max(most, copies);
+    }
+    return most;
 }
 
 }  // namespace loopsmith

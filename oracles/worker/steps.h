@@ -33,4 +33,7 @@ std::optional<Refusal> missing_form(const Step& step, const TargetInfo& info);
 // For an adapter's own "this use of the step has no form here".
 Refusal no_form(std::string message);
 
+// An upper bound on how many copies of one statement its unrolled and vector loops make.
+double unrolled_copies(const Outline& outline);
+
 }  // namespace loopsmith

@@ -13,6 +13,7 @@
 #include "oracles/worker/death.h"
 #include "oracles/worker/declared.h"
 #include "oracles/worker/signature.h"
+#include "oracles/worker/steps.h"
 
 namespace loopsmith {
 namespace {
@@ -45,26 +46,13 @@ bool in_native_share(const Case& subject) {
     return (hash >> 32) % native_one_in == 0;
 }
 
-// An upper bound on how many copies of a statement unrolling and vectorizing ask for, had every step been applied.
-double unrolled_copies(const Case& subject, Placement placement) {
+// Had every step been applied.
+double copies_asked_for(const Case& subject, Placement placement) {
     Outline outline(subject.program, placement);
     for (const Step& step : subject.steps) {
         if (!outline.missing_name(step)) outline.apply(step);
     }
-    double most = 1;
-    for (const OutlineStage& innermost : outline.stages()) {
-        double copies = 1;
-        const OutlineStage* stage = &innermost;
-        for (std::size_t depth = 0; stage != nullptr && depth < outline.stages().size(); ++depth) {
-            for (const OutlineLoop& loop : stage->loops) {
-                if (loop.mark != LoopKind::Unrolled && loop.mark != LoopKind::Vectorized) continue;
-                copies *= static_cast<double>(std::max<std::int64_t>(loop.extent.value_or(1), 1));
-            }
-            stage = outline.find_stage(stage->at_stage);
-        }
-        most = std::max(most, copies);
-    }
-    return most;
+    return unrolled_copies(outline);
 }
 
 bool ran(const Outcome& outcome) { return outcome.verdict <= Verdict::Refused; }
@@ -207,7 +195,7 @@ private:
         if (!first || client_ == nullptr || !is_finding(first->verdict)) return first;
         if (task == Task::Lift && !died(*first)) return first;
         const bool hung = first->verdict == Verdict::Hang;
-        if (hung && unrolled_copies(trial.subject, info_.capabilities.placement) > most_unrolled_copies) {
+        if (hung && copies_asked_for(trial.subject, info_.capabilities.placement) > most_unrolled_copies) {
             return undecided(*first, fmt::format("the schedule unrolls over {} copies", most_unrolled_copies));
         }
         if (!client_->has_replied()) require_a_working_worker();
