@@ -24,6 +24,17 @@ void draw_for_temp(Draw& draw, const StepSpec& spec) {
     if (is_temp(draw)) common_draw(draw, spec);
 }
 
+// Each tail's formula is written for a whole loop, so the tails of a split's halves are worth as many draws.
+void draw_split(Draw& draw, const StepSpec& spec) {
+    const std::size_t place = draw.subject().steps.size();
+    common_draw(draw, spec);
+    if (draw.subject().steps.size() == place) return;
+    const Step split = draw.subject().steps[place];
+    if (!draw.random().percent(split.has("tail") ? 100 : 35)) return;
+    const char* next = draw.random().percent(85) ? "split" : "fuse";
+    draw.follow_with(split.stage, next, split.word(draw.random().percent(60) ? "outer" : "inner"));
+}
+
 // Halide also vectorizes outer loops, and loops in which other stages are computed.
 void draw_vectorize(Draw& draw, const StepSpec& spec) {
     if (draw.random().percent(65)) return common_draw(draw, spec);
@@ -37,6 +48,23 @@ void draw_compute_inline(Draw& draw, const StepSpec& spec) {
     const OutlineStage& stage = draw.stage();
     if (stage.kind == StageKind::Map || stage.kind == StageKind::Update) return common_draw(draw, spec);
     if (draw.random().percent(40) && is_temp(draw)) draw.add({stage.name, &spec});
+}
+
+void draw_compute_at_outermost(Draw& draw, const StepSpec& spec) {
+    const OutlineStage& stage = draw.stage();
+    const auto consumers = draw.outline().consumers(stage);
+    if (consumers.empty() || !stage.at_stage.empty() || stage.kind == StageKind::Update || !is_temp(draw)) return;
+    if (!draw.allows(consumers.size() == 1 && consumers.front()->writes != stage.writes)) return;
+    const std::string name = stage.name;
+    if (draw.add({name, &spec, {consumers.back()->name}})) draw.follow_with(name, "store_at");
+}
+
+void draw_storage_outermost(Draw& draw, const StepSpec& spec) {
+    const OutlineStage* host = draw.outline().find_stage(draw.stage().at_stage);
+    if (host == nullptr || !draw.allows(std::ranges::count(host->loops, LoopKind::Parallel, &OutlineLoop::mark) == 0))
+        return;
+    const std::string name = draw.stage().name;
+    if (draw.add({name, &spec, {host->name}})) draw.follow_with(name, "halide.fold_storage");
 }
 
 void draw_store_at(Draw& draw, const StepSpec& spec) {
@@ -146,6 +174,20 @@ void draw_rfactor(Draw& draw, const StepSpec& spec) {
     if (loop != nullptr) draw.add({draw.stage().name, &spec, {loop->name, draw.new_name(draw.stage().name + "r")}});
 }
 
+void draw_rfactor_loops(Draw& draw, const StepSpec& spec) {
+    const OutlineStage& stage = draw.stage();
+    if (stage.kind == StageKind::Map || !draw.allows(accumulates(stage))) return;
+    std::vector<std::string> loops;
+    for (const OutlineLoop& loop : stage.loops) {
+        if (!is_spatial(loop) && draw.random().percent(80)) loops.push_back(loop.name);
+    }
+    if (loops.size() < 2 && draw.random().percent(loops.empty() ? 85 : 100)) return;
+    draw.random().shuffle(loops);
+    const std::string partial = draw.new_name(stage.name + "r");
+    if (draw.add({stage.name, &spec, {std::move(loops), partial}}))
+        draw.follow_with(partial, draw.random().pick(std::array{"compute_at", "vectorize", "split"}));
+}
+
 void draw_pure_definition(Draw& draw, const StepSpec& spec) {
     const OutlineStage& stage = draw.stage();
     if (stage.kind == StageKind::Map || stage.kind == StageKind::Update || has_had(draw, stage, spec.name)) return;
@@ -218,6 +260,7 @@ Policy halide_policy() {
     policy.program.update = 18;
     policy.program.tuple = 8;
     policy.program.empty_extent = 1;
+    policy.program.run_time_sizes = 22;
     policy.program.stages = {{1, 12}, {2, 34}, {3, 34}, {4, 16}, {5, 4}};
     policy.schedule.odd = 2;
     policy.schedule.min_steps = 3;
@@ -243,6 +286,11 @@ Policy halide_policy() {
         {"pad", 2},
         {"pack", 2},
         {"halide.hoist_storage", 20},
+        {"halide.compute_at_outermost", 5},
+        {"halide.compute_with_outermost", 4},
+        {"halide.store_at_outermost", 6},
+        {"halide.hoist_storage_outermost", 3},
+        {"halide.rfactor", 14},
         {"halide.store_in", 3},
         {"halide.fold_storage", 8},
         {"halide.bound_storage", 2},
@@ -283,13 +331,19 @@ Policy halide_policy() {
 
 TargetDraws halide_draws() {
     return {.policy = halide_policy(),
-            .steps = {{"vectorize", draw_vectorize},
+            .steps = {{"split", draw_split},
+                      {"vectorize", draw_vectorize},
                       {"compute_inline", draw_compute_inline},
                       {"store_at", draw_store_at},
                       {"rfactor", draw_rfactor},
                       {"decompose_reduction", draw_pure_definition},
                       {"merge", draw_halide_fusion},
                       {"halide.compute_with", draw_halide_fusion},
+                      {"halide.compute_with_outermost", draw_halide_fusion},
+                      {"halide.compute_at_outermost", draw_compute_at_outermost},
+                      {"halide.store_at_outermost", draw_storage_outermost},
+                      {"halide.hoist_storage_outermost", draw_storage_outermost},
+                      {"halide.rfactor", draw_rfactor_loops},
                       {"halide.hoist_storage", draw_hoist_storage},
                       {"halide.ring_buffer", draw_ring_buffer},
                       {"halide.fold_storage", draw_fold_storage},

@@ -36,7 +36,8 @@ std::string find_peer(Draw& draw, const OutlineStage& stage) {
         // A third member often needs one of the others, or is needed by it.
         if (is_merged(draw, other) && draw.random().percent(70)) continue;
         const bool same_level = other.at_stage == stage.at_stage && other.at_loop == stage.at_loop;
-        const bool can_move = other.at_stage.empty() && outline.consumers(other) == outline.consumers(stage);
+        const bool can_move =
+            other.at_stage.empty() && !stage.at_loop.empty() && outline.consumers(other) == outline.consumers(stage);
         if ((same_level || can_move) && !needs(outline, stage, other) && !needs(outline, other, stage))
             peers.push_back(other.name);
     }
@@ -102,6 +103,10 @@ void draw_halide_fusion(Draw& draw, const StepSpec& spec) {
     if (peer.empty()) return;
     if (stage(peer).at_stage != stage(name).at_stage &&
         !draw.add(make_step(peer, "compute_at", {stage(name).at_stage, stage(name).at_loop}))) {
+        return;
+    }
+    if (spec.name == "halide.compute_with_outermost") {
+        draw.add({name, &spec, {peer}});
         return;
     }
 

@@ -5,6 +5,7 @@
 
 #include "fuzz/draws/common.h"
 #include "ir/names.h"
+#include "ir/steps/halide_steps.h"
 
 namespace loopsmith::halide_review {
 namespace {
@@ -24,7 +25,7 @@ bool same_func(const Draw& draw, const std::string& name, const OutlineStage& st
 // Whether any stage of the Func has had one of these steps.
 bool func_has_had(const Draw& draw, const OutlineStage& stage, Names steps) {
     return std::ranges::any_of(draw.subject().steps, [&](const Step& step) {
-        return is_among(step.name(), steps) && same_func(draw, step.stage, stage);
+        return is_among(plain_halide_step(step.name()), steps) && same_func(draw, step.stage, stage);
     });
 }
 
@@ -180,7 +181,7 @@ bool review_layout(Step& step) {
 }
 
 bool is_legal(Draw& draw, const OutlineStage& stage, Step& step) {
-    const std::string_view name = step.name();
+    const std::string_view name = plain_halide_step(step.name());
     const bool reshapes =
         is_among(name, {"split", "fuse", "reorder", "rfactor", "pack", "halide.rename", "halide.serial"});
     const bool marks = is_among(name, {"unroll", "vectorize", "parallel"});
@@ -231,7 +232,7 @@ bool may_widen(const Draw& draw, const OutlineStage& stage) {
 
 bool is_merged(const Draw& draw, const OutlineStage& stage) {
     return std::ranges::any_of(draw.subject().steps, [&](const Step& step) {
-        return is_among(step.name(), {"merge", "halide.compute_with"}) &&
+        return plain_halide_step(step.name()) == "merge" &&
                (same_func(draw, step.stage, stage) || same_func(draw, step.word("stage"), stage));
     });
 }

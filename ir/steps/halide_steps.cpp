@@ -1,4 +1,8 @@
+#include "ir/steps/halide_steps.h"
+
 #include <algorithm>
+#include <array>
+#include <utility>
 
 #include "ir/steps/parts.h"
 #include "ir/steps/renames.h"
@@ -31,11 +35,31 @@ void rename_clone(Outline& outline, const Step& step) {
     outline.add_stage_after(step.stage, std::move(clone));
 }
 
+void rename_rfactor_loops(Outline& outline, const Step& step) { factor_loops(outline, step, step.words("loops")); }
+
+void rename_outermost(Outline& outline, const Step& step) {
+    OutlineStage& stage = outline.stage(step.stage);
+    stage.at_stage = step.word("stage");
+    stage.at_loop.clear();
+}
+
 Param choice(std::string_view name, std::vector<std::string_view> choices, bool optional = true) {
     return {name, ParamKind::Word, optional, Per::Any, std::move(choices)};
 }
 
 }  // namespace
+
+std::string_view plain_halide_step(std::string_view name) {
+    using Form = std::pair<std::string_view, std::string_view>;
+    static constexpr auto forms = std::to_array<Form>({{"halide.compute_at_outermost", "compute_at"},
+                                                       {"halide.store_at_outermost", "store_at"},
+                                                       {"halide.hoist_storage_outermost", "halide.hoist_storage"},
+                                                       {"halide.compute_with", "merge"},
+                                                       {"halide.compute_with_outermost", "merge"},
+                                                       {"halide.rfactor", "rfactor"}});
+    const auto* form = std::ranges::find(forms, name, &Form::first);
+    return form == forms.end() ? name : form->second;
+}
 
 std::vector<StepSpec> halide_steps() {
     using enum ParamKind;
@@ -44,6 +68,12 @@ std::vector<StepSpec> halide_steps() {
         {"halide.hoist_storage",
          {{"stage", Level}, {"v", OtherLoop, optional}},
          "Allocates further out than the storage level, and reuses no values."},
+        {"halide.compute_at_outermost",
+         {{"stage", Stage}},
+         "Computes this stage inside the other, before all of its loops.",
+         rename_outermost},
+        {"halide.store_at_outermost", {{"stage", Stage}}, "`store_at`, outside all loops of the other stage."},
+        {"halide.hoist_storage_outermost", {{"stage", Stage}}, "`halide.hoist_storage`, to the same level."},
         {"halide.store_in",
          {choice("memory", {"auto", "heap", "stack", "register"}, !optional)},
          "Picks the kind of memory that holds the stage."},
@@ -82,6 +112,11 @@ std::vector<StepSpec> halide_steps() {
           {"w", OtherLoop},
           choice("align", {"align_start", "align_end", "no_align"}, !optional)},
          "`merge`, with a choice of how the two ranges line up."},
+        {"halide.compute_with_outermost", {{"stage", Stage}}, "`merge`, with no loop shared."},
+        {"halide.rfactor",
+         {{"loops", Loops}, {"new", NewStage}},
+         "`rfactor` of any number of loops at once.",
+         rename_rfactor_loops},
         {"halide.prefetch",
          {{"tensor", Tensor},
           {"at", Loop},
@@ -115,6 +150,9 @@ std::vector<OptionSpec> halide_options() {
         {"halide.origin",
          {"zero", "shifted"},
          "Whether the coordinates of every Func, buffer and reduction domain start at 0 or at -3."},
+        {"halide.names",
+         {"fresh", "reused"},
+         "Whether the outer half of a split, and a fused loop, get a new variable or keep an old one."},
         {"halide.index", {"i32", "i64"}, "Whether offsets into buffers are 64 bits wide, as under `LargeBuffers`."},
         {"halide.isa",
          {"host", "sse2", "sse41", "avx", "avx2"},

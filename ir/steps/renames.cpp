@@ -131,27 +131,31 @@ void rename_cache_write(Outline& outline, const Step& step) {
     outline.add_stage_after(step.stage, outline.copy_stage(copy, copy, tensor));
 }
 
-void rename_rfactor(Outline& outline, const Step& step) {
+void rename_rfactor(Outline& outline, const Step& step) { factor_loops(outline, step, {step.word("v")}); }
+
+void factor_loops(Outline& outline, const Step& step, const std::vector<std::string>& names) {
     OutlineStage& stage = outline.stage(step.stage);
+    const auto is_factored = [&](const OutlineLoop& loop) { return has_item(names, loop.name); };
     stage.definition = nullptr;
     OutlineStage partial = stage;
     partial.name = step.word("new");
     partial.writes = {partial.name};
-    OutlineLoop factored = *stage.find_loop(step.word("v"));
-    factored.drives = {factored.name};
-    outline.add_temp(partial.name, stage.writes.front()).shape.push_back(factored.extent);
+    OutlineTensor& results = outline.add_temp(partial.name, stage.writes.front());
 
     stage.reads = {partial.name};
-    std::erase_if(stage.loops, [&](auto& loop) { return !is_spatial(loop) && loop.name != factored.name; });
-    std::erase_if(stage.iterators, [&](auto& loop) { return !is_spatial(loop) || loop.name == factored.name; });
-    *stage.find_loop(factored.name) = factored;
+    std::erase_if(stage.loops, [&](auto& loop) { return !is_spatial(loop) && !is_factored(loop); });
+    std::erase_if(stage.iterators, [&](auto& loop) { return !is_spatial(loop) || is_factored(loop); });
 
-    // The new stage's iterators: the spatial ones, v, then one for each reduction loop that is left.
+    // The new stage's iterators: the spatial ones, the factored ones, then one for each reduction loop that is left.
     partial.iterators = stage.iterators;
-    stage.iterators.push_back(factored);
-    factored.kind = IteratorKind::Spatial;
-    partial.iterators.push_back(factored);
-    *partial.find_loop(factored.name) = factored;
+    for (OutlineLoop& loop : stage.loops) {
+        if (!is_factored(loop)) continue;
+        loop.drives = {loop.name};
+        results.shape.push_back(loop.extent);
+        stage.iterators.push_back(loop);
+        partial.iterators.emplace_back(loop).kind = IteratorKind::Spatial;
+        *partial.find_loop(loop.name) = partial.iterators.back();
+    }
     for (OutlineLoop& loop : partial.loops) {
         if (is_spatial(loop)) continue;
         loop.drives = {loop.name};

@@ -15,6 +15,8 @@ void rename_reverse_inline(Outline& outline, const Step& step);
 void rename_cache_read(Outline& outline, const Step& step);
 void rename_cache_write(Outline& outline, const Step& step);
 void rename_rfactor(Outline& outline, const Step& step);
+// As `rfactor`, of all these loops at once.
+void factor_loops(Outline& outline, const Step& step, const std::vector<std::string>& names);
 void rename_decompose(Outline& outline, const Step& step);
 void rename_pad_einsum(Outline& outline, const Step& step);
 void rename_pack(Outline& outline, const Step& step);

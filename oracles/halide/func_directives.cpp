@@ -11,7 +11,8 @@
 namespace loopsmith::halide {
 
 Term Scheduler::level(const std::string& stage, const std::string& loop_name) {
-    return call("LoopLevel", {defined_.stages.at(stage).func, loop(stage, loop_name).variable});
+    const Term variable = loop_name.empty() ? call("Var::outermost") : loop(stage, loop_name).variable;
+    return call("LoopLevel", {defined_.stages.at(stage).func, variable});
 }
 
 Term Scheduler::dimension(const Step& step, const std::string& iterator) {
@@ -67,8 +68,8 @@ void Scheduler::on_func(const Step& step, const std::string& method) {
 void Scheduler::place(const Step& step, const std::string& method) {
     if (step.word("stage") == "root")
         return emit(own(step).func.method(method == "store_at" ? "store_root" : method + "_root"));
-    if (!step.has("v")) throw no_form("a level inside a stage needs one of its loops");
-    emit(own(step).func.method(method, {level(step.word("stage"), step.word("v"))}));
+    const bool names_loop = !step.name().ends_with("_outermost");
+    emit(own(step).func.method(method, {level(step.word("stage"), names_loop ? step.word("v") : "")}));
 }
 
 void Scheduler::cache_read(const Step& step, const std::string& method) {
@@ -99,16 +100,21 @@ void Scheduler::clone(const Step& step, const std::string& method) {
 
 void Scheduler::rfactor(const Step& step, const std::string& method) {
     const std::string name = step.word("new");
-    const Loop factored = loop(step.stage, step.word("v"));
-    if (!factored.reduction) throw no_form("Halide factors only an RVar");
-    const Term kept = var(step.word("v") + "_" + name);
     StageHandle partial = own(step);
     partial.func = func_variable(name);
     partial.stage = partial.func.method("update", {integer(0)});
     partial.definition = 1;
-    partial.dimensions.insert(partial.dimensions.begin(), kept);
-    partial.loops[step.word("v")] = {partial.iterators[step.word("v")] = kept};
-    emit(own(step).stage.method(method, {factored.variable, kept}).method("compute_root"), partial.func.name);
+    std::vector<Term> pairs;
+    for (const std::string& each : step.name() == "rfactor" ? std::vector{step.word("v")} : step.words("loops")) {
+        const Loop factored = loop(step.stage, each);
+        if (!factored.reduction) throw no_form("Halide factors only an RVar");
+        const Term kept = var(fmt::format("{}_{}", each, name));
+        partial.dimensions.insert(partial.dimensions.begin(), kept);
+        partial.loops[each] = {partial.iterators[each] = kept};
+        pairs.push_back(list({}, {factored.variable, kept}));
+    }
+    const std::vector<Term> args = pairs.size() == 1 ? pairs.front().args : std::vector{list({}, pairs)};
+    emit(own(step).stage.method(method, args).method("compute_root"), partial.func.name);
     defined_.tensors[name] = partial.func;
     defined_.stages[name] = std::move(partial);
 }

@@ -49,7 +49,10 @@ private:
 
     StageHandle& own(const Step& step) { return defined_.stages.at(step.stage); }
     Loop loop(const std::string& stage, const std::string& name);
+    // With no loop, the level outside them all.
     Term level(const std::string& stage, const std::string& loop_name);
+    // The variable for a loop that takes the place of `old`.
+    [[nodiscard]] Loop successor(const Loop& old, const std::string& name, bool reduction) const;
     Term dimension(const Step& step, const std::string& iterator);
     // Declares a wrapper, and makes it a stage with loops i0, i1 and so on.
     void add_copy(const std::string& name, Term wrapper, const std::vector<Term>& dimensions);
@@ -67,6 +70,7 @@ private:
     void on_func(const Step& step, const std::string& method);
     void place(const Step& step, const std::string& method);
     void merge(const Step& step, const std::string& method);
+    void merge_outermost(const Step& step, const std::string& method);
     void cache_read(const Step& step, const std::string& method);
     void cache_write(const Step& step, const std::string& method);
     void clone(const Step& step, const std::string& method);

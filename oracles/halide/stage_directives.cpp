@@ -25,9 +25,13 @@ bool shapes_pure_loops(const Term& directive, const Term& stage) {
 
 }  // namespace
 
+Loop Scheduler::successor(const Loop& old, const std::string& name, bool reduction) const {
+    return subject_.option("halide.names") == "reused" && old.reduction == reduction ? old : new_loop(name, reduction);
+}
+
 void Scheduler::split(const Step& step, const std::string& method) {
     const Loop old = loop(step.stage, step.word("v"));
-    const Loop outer = new_loop(step.word("outer"), old.reduction);
+    const Loop outer = successor(old, step.word("outer"), old.reduction);
     const Loop inner = new_loop(step.word("inner"), old.reduction);
     const auto* size = std::get_if<std::string>(&step.arg("factor"));
     emit(own(step).stage.method(method, {old.variable, outer.variable, inner.variable,
@@ -40,7 +44,7 @@ void Scheduler::split(const Step& step, const std::string& method) {
 void Scheduler::fuse(const Step& step, const std::string& method) {
     const Loop outer = loop(step.stage, step.word("outer"));
     const Loop inner = loop(step.stage, step.word("inner"));
-    const Loop fused = new_loop(step.word("new"), outer.reduction || inner.reduction);
+    const Loop fused = successor(inner, step.word("new"), outer.reduction || inner.reduction);
     emit(own(step).stage.method(method, {inner.variable, outer.variable, fused.variable}));
     own(step).loops[step.word("new")] = fused;
 }
@@ -85,6 +89,11 @@ void Scheduler::merge(const Step& step, const std::string& method) {
     const Term align = enumerator("LoopAlignStrategy", step.name() == "merge" ? "auto" : step.word("align"));
     emit(handle.stage.method(method, {stage(other).stage, handle.loops.at(step.word("v")).variable, align}));
     own(step) = std::move(handle);
+}
+
+void Scheduler::merge_outermost(const Step& step, const std::string& method) {
+    emit(own(step).stage.method(
+        method, {stage(step.word("stage")).stage, call("Var::outermost"), enumerator("LoopAlignStrategy", "auto")}));
 }
 
 void Scheduler::name_pure_definition(const Step& step, const std::string& /*method*/) {

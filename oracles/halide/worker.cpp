@@ -10,6 +10,7 @@
 
 #include "ir/error.h"
 #include "ir/names.h"
+#include "ir/steps/halide_steps.h"
 #include "oracles/halide/culprit.h"
 #include "oracles/halide/duties.h"
 #include "oracles/halide/reproducer.h"
@@ -94,7 +95,7 @@ private:
 
     static AppliedStep record(const Step& step, int index, Scheduler& scheduler) {
         const StageHandle& stage = scheduler.stage(step.stage);
-        AppliedStep applied{index, step.name(), scheduler.session().func_name(stage.func)};
+        AppliedStep applied{index, plain_halide_step(step.name()), scheduler.session().func_name(stage.func)};
         const Param* loop = find_named(step.spec->params, "v");
         if (loop && loop->kind == ParamKind::Loop) applied.loop = stage.loops.at(step.word("v")).variable.name;
         return applied;

@@ -31,6 +31,10 @@ const std::vector<Example> examples = {
     {"Y.cache_read(X, C)", "f_X_in_f_Y"},
     {"X.halide.clone_in(Y, D)", "f_X_clone_in_f_Y"},
     {"Y.rfactor(k, R)\nR.vectorize(x)", "f_Y_intm"},
+    {"Y.split(k, ko, ki, 2)\nY.halide.rfactor([ki, ko], R)\nR.unroll(ko)", "{{r_ki, v_ki_R}, {r_ko, v_ko_R}}"},
+    {"Y.halide.compute_at_outermost(S)", "LoopLevel(f_S, Var::outermost())"},
+    {"Y.compute_at(S, y)\nY.halide.store_at_outermost(S)", "store_at(LoopLevel(f_S, Var::outermost()))"},
+    {"Y.compute_at(S, y)\nY.halide.hoist_storage_outermost(S)", "hoist_storage(LoopLevel(f_S, Var::outermost()))"},
     {"Y.decompose_reduction(y, Z)\nZ.unroll(x)", "unrolled (f_Y.s0.v_x"},
     {"Y.halide.atomic()\nY.vectorize(k)", "vector_reduce_add"},
     {"X.transform_layout(X, order=[1, 0])", "reorder_storage({v_y, v_x})"},
@@ -51,6 +55,7 @@ const std::string siblings =
 const std::vector<Example> sibling_examples = {
     {"P.merge(i, Q, j)", "fused.v_j"},
     {"P.halide.compute_with(i, Q, j, align_end)", "fused.v_j"},
+    {"P.halide.compute_with_outermost(Q)", "fused.__outermost"},
     {"P.halide.memoize()", "halide_memoization_cache_lookup"},
 };
 

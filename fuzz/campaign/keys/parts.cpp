@@ -59,9 +59,12 @@ constexpr auto suspicions = std::to_array<Suspicion>({
     {"decompose_padding", Part::Rewrites},
     {"trim_guards", Part::Rewrites},
     {"rfactor", Part::Rewrites},
+    {"halide.rfactor", Part::Rewrites},
+    {"halide.compute_at_outermost", Part::Rewrites},
     {"compute_at", Part::Rewrites},
     {"reverse_compute_at", Part::Rewrites},
     {"merge", Part::Rewrites},
+    {"halide.store_at_outermost", Part::Rewrites},
     {"store_at", Part::Rewrites},
     {"halide.hoist_storage", Part::Rewrites},
 });

@@ -40,6 +40,17 @@ struct Convert<H::Stage> : FirstOf<H::Stage, H::Stage, H::Func> {};
 template <>
 struct Convert<H::OutputImageParam> : FirstOf<H::OutputImageParam, H::OutputImageParam, H::ImageParam> {};
 
+template <typename First, typename Second>
+struct Convert<std::pair<First, Second>> {
+    static std::optional<std::pair<First, Second>> from(const std::any& value) {
+        const auto* items = std::any_cast<Values>(&value);
+        if (items == nullptr || items->size() != 2) return std::nullopt;
+        const std::optional<First> first = Convert<First>::from(items->front());
+        const std::optional<Second> second = Convert<Second>::from(items->back());
+        return first && second ? std::optional(std::pair(*first, *second)) : std::nullopt;
+    }
+};
+
 template <typename T>
 std::optional<std::vector<T>> convert_all(std::span<const std::any> values) {
     std::vector<T> items;
@@ -120,6 +131,7 @@ void bind_definitions(Api& api) {
     // Func(name) would add a suffix once an earlier case had used the name, and names affect the lowered code.
     api.bind<std::string>("Func", [](const std::string& name) { return Func(H::Internal::Function(name)); });
     FUNCTION(Var::implicit, int);
+    FUNCTION(Var::outermost);
     FUNCTION(Param<int>, std::string);
     FUNCTION(ImageParam, H::Type, int, std::string);
     FUNCTION(Range, Expr, Expr);
@@ -154,6 +166,7 @@ void bind_loop_directives(Api& api) {
     METHOD(Stage, parallel, Loop);
     METHOD(Stage, atomic);
     METHOD(Stage, rfactor, H::RVar, H::Var);
+    METHOD(Stage, rfactor, std::vector<std::pair<H::RVar, H::Var>>);
     METHOD(Stage, specialize, Expr);
     METHOD(Stage, compute_with, Stage, Loop, H::LoopAlignStrategy);
     METHOD(Stage, prefetch, H::Func, Loop, Loop, Expr, H::PrefetchBoundStrategy);

@@ -7,10 +7,11 @@
 #include <cmath>
 #include <functional>
 #include <limits>
-#include <set>
 #include <sstream>
 #include <unordered_map>
 #include <unordered_set>
+
+#include "oracles/halide/library/sharing.h"
 
 namespace loopsmith::halide {
 namespace {
@@ -87,54 +88,6 @@ public:
 private:
     std::unordered_map<std::string, std::size_t> depth_;
 };
-
-// A strided load becomes a dense one and a shuffle, and PredicateStores loads for stores that it then skips. What they
-// drop may be another thread's, if the threads load and store one buffer. That is no race, nor is a load under a mutex.
-bool may_seem_to_race(const H::For& loop, bool predicates_stores) {
-    struct Accesses : H::IRVisitor {
-        using IRVisitor::visit;
-        void visit(const H::Load* load) override {
-            loaded[load->name] |= load->type.is_vector();
-            IRVisitor::visit(load);
-        }
-        void visit(const H::Store* store) override {
-            if (!own.contains(store->name)) stored.insert(store->name);
-            IRVisitor::visit(store);
-        }
-        void visit(const H::Allocate* allocate) override {
-            const auto entry = own.insert(allocate->name);
-            IRVisitor::visit(allocate);
-            own.erase(entry);
-        }
-        void visit(const H::Atomic* atomic) override {
-            locks |= !atomic->mutex_name.empty();
-            IRVisitor::visit(atomic);
-        }
-        void visit(const H::Provide* provide) override {
-            unflattened = true;
-            IRVisitor::visit(provide);
-        }
-        void visit(const H::Shuffle* shuffle) override {
-            int lanes = 0;
-            for (const Halide::Expr& operand : shuffle->vectors) lanes += operand.type().lanes();
-            drops_lanes |= lanes > shuffle->type.lanes();
-            IRVisitor::visit(shuffle);
-        }
-
-        std::map<std::string, bool> loaded;  // and whether ever as a vector
-        std::set<std::string> stored;
-        std::multiset<std::string> own;
-        bool drops_lanes = false;
-        bool locks = false;
-        bool unflattened = false;
-    } seen;
-    loop.body.accept(&seen);
-    if (seen.locks) return true;
-    if (seen.unflattened) return predicates_stores;
-    return std::ranges::any_of(seen.loaded, [&](const auto& load) {
-        return seen.stored.contains(load.first) && (predicates_stores || (seen.drops_lanes && load.second));
-    });
-}
 
 class Lifter {
 public:

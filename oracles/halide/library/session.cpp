@@ -113,7 +113,7 @@ bool deadlocks(FunctionRef<void()> work) {
         work();
         return std::string();
     };
-    return run_forked(body, {.idle_seconds = 0.5}).ending == Ending::Stalled;
+    return run_forked(body, {.idle_seconds = 0.15}).ending == Ending::Stalled;
 }
 
 class LinkedSession : public Session {
