@@ -55,7 +55,7 @@ const std::string siblings =
 const std::vector<Example> sibling_examples = {
     {"P.merge(i, Q, j)", "fused.v_j"},
     {"P.halide.compute_with(i, Q, j, align_end)", "fused.v_j"},
-    {"P.halide.compute_with_outermost(Q)", "fused.__outermost"},
+    {"P.halide.compute_with_outermost(Q)", "compute_with(f_Q, Var::outermost()"},
     {"P.halide.memoize()", "halide_memoization_cache_lookup"},
 };
 
