@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "fuzz/campaign/folder.h"
+
 namespace loopsmith {
 namespace {
 
@@ -81,7 +83,9 @@ std::string element_name(const Buffer& buffer, std::size_t cell) {
 
 std::vector<std::string> notes_on(const Record& record) {
     std::vector<std::string> notes;
+    std::int64_t waiting = 0;
     for (const TargetRecord& target : record.targets) {
+        waiting += std::ssize(names_in(pending_folder(record.folder, target.build)));
         const auto note = [&](std::int64_t count, std::string_view what, std::string_view subfolder) {
             if (count == 0) return;
             notes.push_back(fmt::format("{}: {} {}{}", target.build.target, counted(count, "case"), what,
@@ -95,11 +99,10 @@ std::vector<std::string> notes_on(const Record& record) {
              "disagreements");
         note(tally.unrepeated, "failed once and not again", "flaky");
     }
-    const auto waits = [](const Finding& finding) { return !finding.reduced && !finding.flaky; };
-    if (std::ranges::any_of(record.findings, waits)) {
+    if (waiting > 0) {
         notes.push_back(
-            fmt::format("some failures are not reduced yet: run `fuzz` again with `--out {} --runs 1` to finish them",
-                        record.folder));
+            fmt::format("there was no time to reduce {}: run `fuzz` again with `--out {} --runs 1` to finish",
+                        counted(waiting, "failure"), record.folder));
     }
     return notes;
 }

@@ -16,6 +16,10 @@ constexpr std::size_t most_keys = 50'000;
 
 std::size_t specificity(const Traits& pattern) { return 2 * pattern.steps.size() + pattern.features.size(); }
 
+bool can_explain(const Finding& finding, bool regression) {
+    return !finding.fixed && !(regression && finding.shared && !finding.listed);
+}
+
 }  // namespace
 
 Buckets::Added Buckets::add(Finding finding) {
@@ -46,7 +50,7 @@ Buckets::Match Buckets::match(const Traits& failure, bool regression) {
     Match best;
     for (auto& [id, bucket] : buckets_) {
         const Finding& finding = bucket.finding;
-        if (finding.fixed || (regression && finding.shared && !finding.listed)) continue;
+        if (!can_explain(finding, regression)) continue;
         if (symptom_names_defect(failure) && !best.bucket && finding.example.traits.same_symptom(failure)) {
             best.bucket = &bucket;
         }
@@ -56,6 +60,25 @@ Buckets::Match Buckets::match(const Traits& failure, bool regression) {
         }
     }
     return best;
+}
+
+Bucket* Buckets::resembled_by(const Traits& failure, bool regression) {
+    const bool symptom_tells = !is_silent(failure.verdict) && failure.verdict != Verdict::Hang;
+    const auto is_like = [&](const Traits& pattern) {
+        return pattern.same_symptom(failure) && (symptom_tells || has_all(failure.steps, pattern.steps));
+    };
+    Bucket* commonest = nullptr;
+    for (auto& [id, bucket] : buckets_) {
+        const Finding& finding = bucket.finding;
+        if (!can_explain(finding, regression) || std::ranges::none_of(finding.patterns, is_like)) continue;
+        if (commonest == nullptr || finding.count > commonest->finding.count) commonest = &bucket;
+    }
+    return commonest;
+}
+
+const Finding* Buckets::with_key(const std::string& key) const {
+    const auto id = ids_.find(key);
+    return id == ids_.end() ? nullptr : &buckets_.at(id->second).finding;
 }
 
 void Buckets::count(Bucket& bucket, const Traits& failure, double seconds) {

@@ -41,12 +41,15 @@ public:
     Added add(Finding finding);
     // The defect that a failure most looks like. A regression cannot be one that the baseline shares.
     Match match(const Traits& failure, bool regression);
+    // Less than a match: a defect with this symptom, and with steps that the failure has if the symptom is a common
+    // one.
+    Bucket* resembled_by(const Traits& failure, bool regression);
     static void count(Bucket& bucket, const Traits& failure, double seconds);
     // For a case that is about to be checked: the steps of a defect that it is too likely to show again.
     std::optional<Tags> steps_to_avoid(const Traits& candidate, Random& random);
 
-    // Whether a finding has this key, or has it as an alias.
-    [[nodiscard]] bool has_key(const std::string& key) const { return ids_.contains(key); }
+    // The finding that has this key, or has it as an alias. Null if there is none.
+    [[nodiscard]] const Finding* with_key(const std::string& key) const;
     [[nodiscard]] bool contains(const std::string& id) const { return buckets_.contains(id); }
     [[nodiscard]] bool has_saved(const std::string& id) const { return contains(id) && buckets_.at(id).on_disk; }
     [[nodiscard]] std::map<std::string, Bucket>& all() { return buckets_; }

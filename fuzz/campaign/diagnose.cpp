@@ -196,6 +196,13 @@ Finding Examiner::describe(const Failure& failure) {
     return finding;
 }
 
+std::string Examiner::key_of(const Failure& failure) {
+    const Blame blame = find_blame(target_, failure.subject, failure.outcome);
+    stop_if_asked();
+    const Traits traits = traits_of(failure.subject, failure.outcome);
+    return defect_key({traits, failure.subject, blame.pass}, build_.family, blame.before).text;
+}
+
 std::optional<Failure> Examiner::plainer_failure(const Failure& reduced, const Finding& described, Finding& plainer) {
     const Traits& traits = described.example.traits;
     const Blame& blame = *described.example.blame;

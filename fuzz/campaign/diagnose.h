@@ -41,6 +41,8 @@ public:
     Finding diagnose(const Failure& original, const Failure& isolated, const KeyTest& is_filed = {});
     // Blames a case that is as small as it will get.
     Finding describe(const Failure& failure);
+    // The key that `describe` would give it.
+    std::string key_of(const Failure& failure);
 
 private:
     void stop_if_asked(std::optional<Case> best = {}) const;

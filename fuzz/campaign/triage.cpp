@@ -14,6 +14,8 @@ namespace loopsmith {
 namespace {
 
 constexpr std::size_t most_unexplained = 400;
+// With more than this waiting, reductions are behind.
+constexpr std::size_t short_backlog = 20;
 constexpr std::size_t most_doubtful = 100;
 constexpr std::size_t most_leads = 20'000;
 // However many wait, there is room for this many of each symptom.
@@ -135,12 +137,18 @@ void Triage::submit(Suspect suspect, const Tools& tools) {
 
 void Triage::enqueue(Suspect suspect) {
     if (recognise(suspect)) return hold_for_doubt(std::move(suspect));
+    suspect.resembles = buckets_.resembled_by(suspect.traits, suspect.regression);
     const auto alike = [&](const Suspect& other) {
-        return other.traits.same_symptom(suspect.traits) && other.shared == suspect.shared;
+        return other.traits.same_symptom(suspect.traits) && other.shared == suspect.shared &&
+               other.resembles == suspect.resembles;
     };
     if (unexplained_.size() >= most_unexplained && suspect.file.empty() &&
         std::ranges::count_if(unexplained_, alike) >= fewest_per_symptom) {
-        ++turned_away_[symptom_of(suspect.traits)];
+        if (suspect.resembles != nullptr) {
+            count_for(*suspect.resembles, suspect);
+        } else {
+            ++turned_away_[symptom_of(suspect.traits)];
+        }
         return;
     }
     if (suspect.file.empty()) {
@@ -152,12 +160,15 @@ void Triage::enqueue(Suspect suspect) {
 bool Triage::recognise(Suspect& suspect) {
     Bucket* bucket = buckets_.match(suspect.traits, suspect.regression).bucket;
     if (bucket == nullptr) return false;
-    if (suspect.counted_for == nullptr) {
-        suspect.counted_for = bucket;
-        Buckets::count(*bucket, suspect.traits, suspect.seconds);
-        if (!bucket->on_disk) save(*bucket);
-    }
+    count_for(*bucket, suspect);
     return true;
+}
+
+void Triage::count_for(Bucket& bucket, Suspect& suspect) {
+    if (suspect.counted_for != nullptr) return;
+    suspect.counted_for = &bucket;
+    Buckets::count(bucket, suspect.traits, suspect.seconds);
+    if (!bucket.on_disk) save(bucket);
 }
 
 void Triage::hold_for_doubt(Suspect suspect) {
@@ -188,7 +199,8 @@ std::optional<Suspect> Triage::take() {
         const auto next = std::ranges::min_element(unexplained_, {}, [&](const Suspect& suspect) {
             const bool silent = is_silent(suspect.traits.verdict);
             const int turns = taken_[symptom_of(suspect.traits)] / (silent ? silent_turns : 1);
-            return std::tuple(suspect.shared, turns, !silent, suspect.traits.steps.size());
+            return std::tuple(suspect.shared, suspect.resembles != nullptr, turns, !silent,
+                              suspect.traits.steps.size());
         });
         ++taken_[symptom_of(next->traits)];
         taken = std::move(*next);
@@ -237,6 +249,7 @@ void Triage::examine(Suspect& suspect, const Tools& tools) {
     }
 
     const Failure isolated = examiner.isolate(suspect.failure, likely);
+    if (file_unreduced(suspect, isolated, examiner)) return;
     const Traits traits = traits_of(isolated.subject, isolated.outcome);
     const std::string lead = fmt::format("{} {} {}", symptom_of(traits), fmt::join(traits.steps, " "),
                                          fmt::join(special_uses(isolated.subject, traits.verdict, build_.family), " "));
@@ -256,7 +269,25 @@ void Triage::examine(Suspect& suspect, const Tools& tools) {
 
 bool Triage::is_filed(const std::string& key) {
     const std::scoped_lock lock(mutex_);
-    return buckets_.has_key(key);
+    return buckets_.with_key(key) != nullptr;
+}
+
+// A common defect has hundreds of patterns. While others wait, a failure that has its key even before a reduction only
+// adds its pattern, but for each time that their count doubles.
+bool Triage::file_unreduced(Suspect& suspect, const Failure& isolated, Examiner& examiner) {
+    std::unique_lock lock(mutex_);
+    if (suspect.counted_for != nullptr || suspect.regression || unexplained_.size() <= short_backlog) return false;
+    lock.unlock();
+    const std::string key = examiner.key_of(isolated);
+    lock.lock();
+    const Finding* filed = buckets_.with_key(key);
+    if (filed == nullptr || filed->fixed || !filed->reduced || std::has_single_bit(++met_unreduced_[key])) return false;
+    Finding sighting = *filed;
+    Traits pattern = traits_of(isolated.subject, isolated.outcome);
+    pattern.features = common_tags(pattern.features, filed->example.traits.features);
+    sighting.patterns = {std::move(pattern)};
+    record(std::move(sighting), suspect);
+    return true;
 }
 
 bool Triage::worth_reducing(Suspect& suspect, const Traits& isolated, Lead& lead) {
@@ -312,6 +343,7 @@ bool Triage::record(Finding finding, Suspect& suspect) {
         if (recognise(waiting)) {
             hold_for_doubt(std::move(waiting));
         } else {
+            waiting.resembles = buckets_.resembled_by(waiting.traits, waiting.regression);
             unexplained_.push_back(std::move(waiting));
         }
     }
@@ -359,6 +391,7 @@ void Triage::save_counts() {
 std::vector<Finding> Triage::unreduced_findings() {
     Buckets groups;
     for (const Suspect& suspect : unexplained_) {
+        if (suspect.resembles != nullptr) continue;
         Finding finding = unreduced_finding(suspect.failure, build_, "unreduced");
         finding.example.origin = suspect.origin;
         finding.count = 1 + std::exchange(turned_away_[symptom_of(suspect.traits)], 0);

@@ -32,6 +32,7 @@ struct Suspect {
 
     Traits traits;
     Bucket* counted_for = nullptr;  // the defect that it looks like
+    Bucket* resembles = nullptr;    // failing that, one that it may be
     std::string file;               // in pending/
 };
 
@@ -64,7 +65,7 @@ public:
     [[nodiscard]] bool saw_failure();
     [[nodiscard]] std::int64_t reductions();
     void save_counts();
-    // Saves and returns the findings. Failures that look like none of them become unreduced findings.
+    // Saves and returns the findings. Waiting failures that resemble none of them become unreduced findings.
     std::vector<Finding> finish();
 
 private:
@@ -79,10 +80,12 @@ private:
     void rekey(Finding& finding, const Failure& failure, const Tools& tools) const;
     void enqueue(Suspect suspect);
     bool recognise(Suspect& suspect);
+    void count_for(Bucket& bucket, Suspect& suspect);
     void hold_for_doubt(Suspect suspect);
     std::optional<Suspect> take();
     void examine(Suspect& suspect, const Tools& tools);
     bool is_filed(const std::string& key);
+    bool file_unreduced(Suspect& suspect, const Failure& isolated, Examiner& examiner);
     bool worth_reducing(Suspect& suspect, const Traits& isolated, Lead& lead);
     void reduce_similar_known(const Finding& finding, const Tools& tools);
     bool record(Finding finding, Suspect& suspect);
@@ -101,7 +104,8 @@ private:
     std::map<std::string, std::int64_t> turned_away_;  // by symptom, once `unexplained_` was full
     std::map<std::string, int> taken_;                 // by symptom
     std::map<std::string, Lead> leads_;
-    std::vector<Finding> stale_;  // the unreduced findings of an earlier run
+    std::map<std::string, std::uint64_t> met_unreduced_;  // by key
+    std::vector<Finding> stale_;                          // the unreduced findings of an earlier run
     std::int64_t reductions_ = 0;
     bool saw_failure_ = false;
 

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "fuzz/campaign/merge.h"
+#include "fuzz/campaign/triage.h"
 #include "tests/campaign/support.h"
 
 namespace loopsmith {
@@ -213,6 +214,29 @@ TEST_F(Campaigns, AFailureThatWasNotReducedInTimeIsReportedAndResumed) {
     EXPECT_THAT(steps_of(run(bad_vectorize)), ElementsAre("vectorize new"));
     EXPECT_EQ(names_in(scratch / "out/findings").size(), 1);
     EXPECT_THAT(names_in(scratch / "out/pending/toy"), IsEmpty());
+}
+
+TEST(Triage, AWaitingFailureIsAFindingOnlyIfItResemblesNone) {
+    const Scratch scratch;
+    Folder folder(scratch / "out", CampaignHooks().page);
+    ScriptedTarget target("toy", [](const Case& subject) {
+        if (subject.steps.empty()) return Outcome();
+        return Outcome{.verdict = Verdict::InvalidIr, .signature = has_step(subject, "reverse") ? "rare" : "common"};
+    });
+    const Tools tools{target, nullptr, [] { return false; }};
+    Triage triage(build_of(target.info(), {}), folder, [](const Finding&) {});
+    const auto submit = [&](const std::string& step) {
+        const Case subject = parse_case("output P: i32[4]\nP[i] = 1\nschedule:\n  P." + step + "(i)\n");
+        triage.submit({{subject, target.check_one(subject)}}, tools);
+    };
+    submit("unroll");
+    triage.work(tools);
+    submit("parallel");
+    submit("reverse");
+    std::vector<std::string> titles;
+    for (const Finding& finding : triage.finish()) titles.push_back(finding.title());
+    EXPECT_THAT(titles, UnorderedElementsAre("invalid-ir after unroll: common", "invalid-ir, not reduced: rare"));
+    EXPECT_EQ(names_in(scratch / "out/pending/toy").size(), 2) << "the next run examines both";
 }
 
 TEST_F(Campaigns, AFailureThatDoesNotRepeatIsMarkedFlaky) {
