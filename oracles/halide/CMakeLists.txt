@@ -32,6 +32,9 @@ foreach(installation ${installations})
         target_compile_definitions(${worker} PRIVATE HALIDE_VERSION_MAJOR=${CMAKE_MATCH_1}
             HALIDE_VERSION_MINOR=${CMAKE_MATCH_2} HALIDE_VERSION_PATCH=${CMAKE_MATCH_3})
     endif()
+    # An installation carries a wheel's library, and so its licence.
+    file(GLOB licence ${include}/../../halide-*.dist-info/LICENSE* ${include}/../../halide-*.dist-info/licenses/*)
+    install(FILES ${licence} DESTINATION share/doc/loopsmith/licences/halide@${release})
     if(release STREQUAL "21")
         loopsmith_add_worker(${worker} halide@21 halide)
     else()

@@ -12,7 +12,10 @@ PATH=$work/usr/bin:$PATH
 loopsmith --version | grep -E '^loopsmith [0-9]'
 # Every worker of the build is there, and loads.
 diff <("$1/loopsmith" targets | cut -d' ' -f1) <(loopsmith targets | cut -d' ' -f1)
-if loopsmith targets | grep '^halide' >halide.txt; then grep -F "$work/usr/" halide.txt; fi
+if loopsmith targets | grep '^halide' >halide.txt; then
+    grep -F "$work/usr/" halide.txt
+    grep -F 'Halide' usr/share/doc/loopsmith/licences/halide@21/LICENSE.txt
+fi
 printf 'input A: i32[6]\noutput B: i32[6]\nB[i] = A[i]\nschedule:\n  B.split(i, io, ii, 2)\n' >copy.case
 loopsmith replay copy.case
 loopsmith replay copy.case --target exec:usr/share/doc/loopsmith/examples/toy_worker.py
