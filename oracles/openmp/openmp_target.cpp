@@ -74,7 +74,7 @@ private:
     }
 
     // It grows, so that a short campaign has results early.
-    std::size_t batch_size_ = largest_openmp_batch / 8;
+    std::size_t batch_size_ = largest_openmp_batch / 16;
 };
 
 }  // namespace

@@ -11,7 +11,7 @@
 namespace loopsmith {
 
 // The cases that share one call of the C compiler.
-inline constexpr std::size_t largest_openmp_batch = 800;
+inline constexpr std::size_t largest_openmp_batch = 1600;
 
 // The engine's statements as C with OpenMP, compiled and run. Throws UserError if the C compiler is missing.
 std::unique_ptr<Target> open_openmp(const TargetSettings& settings);

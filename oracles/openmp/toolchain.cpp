@@ -68,10 +68,16 @@ std::string c_compiler_version() {
 }
 
 ProcessResult build_library(std::string_view source, Optimization level) {
+    // A batch takes the compiler a hundred megabytes, which cost fewer faults in large pages.
+    constexpr std::size_t batch_bytes = std::size_t{100} << 10;
+    std::vector<std::string> environment;
+    if (source.size() > batch_bytes)
+        environment = {"GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.malloc.top_pad=16777216"};
     const ProcessResult object =
         run_process({{std::string(c_compiler), std::string(to_string(level)), "-fopenmp", "-fwrapv",
                       "-ffp-contract=off", "-fPIC", "-w", "-fbracket-depth=20000", "-fno-asynchronous-unwind-tables",
-                      "-fno-crash-diagnostics", "-c", "-x", "c", "-", "-o", "-"}},
+                      "-fno-crash-diagnostics", "-c", "-x", "c", "-", "-o", "-"},
+                     environment},
                     source);
     if (!object.succeeded()) return object;
     return run_process({{"ld.lld-19", "-shared", "--threads=1", MemoryFile(object.output).path(), "-o", "-"}});
