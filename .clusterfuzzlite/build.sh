@@ -17,5 +17,6 @@ for fuzzer in "$build"/loopsmith-libfuzzer*; do
     ldd "$fuzzer" | awk '$1 ~ /^lib(absl|fmt|pugixml|simdjson)/ { print $3 }' | xargs cp -t "$OUT/lib"
     seeds=corpus
     [[ $name != *-replies ]] || seeds=fuzz/libfuzzer/parsers/replies
+    [[ $name != *-reports ]] || seeds=tests/tvm/reports
     cmake -E tar cf "$OUT/${name}_seed_corpus.zip" --format=zip "$seeds"
 done

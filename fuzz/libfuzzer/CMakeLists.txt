@@ -2,7 +2,7 @@ set(LIB_FUZZING_ENGINE "$ENV{LIB_FUZZING_ENGINE}" CACHE STRING "The fuzzing engi
 set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
 
 # The code under test is compiled again, instrumented. These objects take the place of the library's own.
-foreach(part ir transforms judges worker)
+foreach(part ir transforms judges worker import)
     get_target_property(sources loopsmith_${part} SOURCES)
     get_target_property(folder loopsmith_${part} SOURCE_DIR)
     list(TRANSFORM sources PREPEND ${folder}/ REGEX "^[^/]")
@@ -29,3 +29,8 @@ endfunction()
 add_fuzzer(loopsmith-libfuzzer entry.cpp loopsmith_fuzz ir transforms judges)
 add_fuzzer(loopsmith-libfuzzer-cases parsers/cases.cpp loopsmith_ir ir)
 add_fuzzer(loopsmith-libfuzzer-replies parsers/replies.cpp loopsmith_worker_host ir judges worker)
+add_fuzzer(loopsmith-libfuzzer-reports parsers/reports.cpp loopsmith_import import)
+# It needs the workers and their compilers, which a fuzzing service does not get.
+if(NOT LIB_FUZZING_ENGINE)
+    add_fuzzer(loopsmith-libfuzzer-imports parsers/imports.cpp "loopsmith_import;loopsmith_fuzz" import)
+endif()

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "ir/names.h"
+#include "oracles/tvm/expressions.h"
 #include "oracles/tvm/nodes.h"
 
 namespace loopsmith::tvm {
@@ -99,7 +100,12 @@ Lowering::Lowering(const Installation& installation, const Case& subject, std::s
     }
     target_ = target;
     constexpr int default_level = 2;
-    context_ = call("transform.PassContext", {default_level, array(), array(), array(), pass_settings(subject).value});
+    try {
+        context_ =
+            call("transform.PassContext", {default_level, array(), array(), array(), pass_settings(subject).value});
+    } catch (const Error& error) {
+        throw Unstatable(fmt::format("this TVM lacks the pass setting: {}", error.what()));
+    }
     call("transform.EnterPassContext", {context_});
 }
 

@@ -20,6 +20,7 @@ class Lowering {
 public:
     using AfterPass = FunctionRef<void(const std::string& pass, const Value& module)>;
 
+    // Throws Unstatable.
     Lowering(const Installation& installation, const Case& subject, std::string_view llvm_option);
     Lowering(const Lowering&) = delete;
     Lowering& operator=(const Lowering&) = delete;

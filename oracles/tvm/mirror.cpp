@@ -12,6 +12,7 @@
 #include "ir/error.h"
 #include "ir/parse.h"
 #include "oracles/tvm/errors.h"
+#include "oracles/tvm/expressions.h"
 #include "oracles/tvm/installation.h"
 #include "oracles/tvm/nodes.h"
 #include "oracles/tvm/steps.h"
@@ -152,6 +153,8 @@ int serve_mirror(FunctionRef<TargetInfo()> load) {
         send({{"error", error.what()}, {"line", error.line()}});
     } catch (const Error& error) {
         send({{"failure", error.what()}});
+    } catch (const Unstatable& cause) {
+        send({{"error", cause.what()}, {"line", 1}});
     } catch (const std::exception& error) {
         send({{"error", error.what()}, {"line", 0}});
     }

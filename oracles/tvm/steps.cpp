@@ -13,8 +13,6 @@
 namespace loopsmith::tvm {
 namespace {
 
-constexpr std::int64_t largest_argument = 4096;
-
 const std::vector<Primitive>& primitives() {
     static const std::vector<Primitive> all = [] {
         std::vector<Primitive> joined(loop_primitives().begin(), loop_primitives().end());
@@ -50,27 +48,6 @@ std::optional<Refusal> epilogue_is_bias(Names& names, const Step& step) {
 }
 
 }  // namespace
-
-std::string_view Application::method() const { return step.name().substr(step.name().find('.') + 1); }
-
-void Application::add_stage(std::string_view called, const std::vector<Argument>& arguments) const {
-    names.name_block(step.word("new"), schedule.apply(called, arguments, {step.word("new")}).front());
-}
-
-void skip_no_form(std::string message) { throw Skip{no_form(std::move(message))}; }
-
-Argument modest(std::int64_t number) {
-    if (number > largest_argument || number < -largest_argument) {
-        skip_no_form(fmt::format("{} is past the limit of {} for a number in a TVM step", number, largest_argument));
-    }
-    return number;
-}
-
-Argument modest(const std::vector<std::int64_t>& numbers) {
-    std::vector<Argument> items;
-    for (const std::int64_t number : numbers) items.push_back(modest(number));
-    return items;
-}
 
 std::vector<std::string> step_names() {
     std::vector<std::string> names;

@@ -51,23 +51,10 @@ public:
 
     Reply answer(const Request& request) override {
         try {
-            if (!last_ || last_->subject != request.subject || last_->waived != request.waived) {
-                last_.reset();
-                last_ = Work{request.subject, request.waived, build_function(request.subject)};
-            }
+            return work_on(request);
         } catch (const Unstatable& cause) {
             return {.status = Verdict::Unsupported, .message = cause.what()};
         }
-        if (request.task == Task::Export) return {.source = export_script(request, info_, last_->function)};
-
-        if (last_->module.is_none())
-            last_->module = schedule(request, checks_for(request.subject), last_->scheduled = {});
-        Reply reply = last_->scheduled;
-        if (!last_->module.is_none()) lower(request, reply);
-        if (reply.status != Verdict::Crash || request.task == Task::Trace) return reply;
-        // A variable that a step leaves undefined fails wherever it is next met. All of those are one defect.
-        if (!last_->verified) schedule(request, Schedule::Checks::Variables, last_->verified.emplace());
-        return last_->verified->status == Verdict::InvalidIr ? *last_->verified : reply;
     }
 
 private:
@@ -81,6 +68,23 @@ private:
         std::map<std::string, Value> machine_code;  // by choice of `tvm.llvm`
         std::optional<Reply> verified;
     };
+
+    Reply work_on(const Request& request) {
+        if (!last_ || last_->subject != request.subject || last_->waived != request.waived) {
+            last_.reset();
+            last_ = Work{request.subject, request.waived, build_function(request.subject)};
+        }
+        if (request.task == Task::Export) return {.source = export_script(request, info_, last_->function)};
+
+        if (last_->module.is_none())
+            last_->module = schedule(request, checks_for(request.subject), last_->scheduled = {});
+        Reply reply = last_->scheduled;
+        if (!last_->module.is_none()) lower(request, reply);
+        if (reply.status != Verdict::Crash || request.task == Task::Trace) return reply;
+        // A variable that a step leaves undefined fails wherever it is next met. All of those are one defect.
+        if (!last_->verified) schedule(request, Schedule::Checks::Variables, last_->verified.emplace());
+        return last_->verified->status == Verdict::InvalidIr ? *last_->verified : reply;
+    }
 
     // The scheduled module, or None if TVM fails.
     Value schedule(const Request& request, Schedule::Checks checks, Reply& reply) const {

@@ -192,6 +192,14 @@ TEST(TvmImport, WhatACaseCannotStateIsAnErrorWithItsLine) {
     for (const auto& [report, cause] : mistakes) EXPECT_THAT(error_of(report), HasSubstr(cause));
 }
 
+TEST(TvmImport, AnEditedExportIsAnErrorWithItsLine) {
+    const auto with = [](const char* data) { return fmt::format("'Written by Loopsmith'\n{}\n{}", data, doubling); };
+    EXPECT_THAT(error_of(with("RUNS = [(1j, [])]")), HasSubstr("2: each of RUNS needs a list of sizes"));
+    EXPECT_THAT(error_of(with("RUNS = [([], [])]")), HasSubstr("2: a run has no values for `A`"));
+    EXPECT_THAT(error_of(with("RUNS = [([], [[1, 2]])]")), HasSubstr("2: the values of `A` are not 96 numbers"));
+    EXPECT_THAT(error_of(with("RANGES = {'A': 1}\nRUNS = [([], [])]")), HasSubstr("3: each of the RANGES"));
+}
+
 TEST(TvmImport, ALinePicksAmongSchedules) {
     const std::string report =
         doubling + "sch.unroll(i)\nsch = tir.Schedule(twice)\nsch.parallel(sch.get_loops('B')[1])";

@@ -64,6 +64,7 @@ class Evaluator:
 
     def __init__(self) -> None:
         self.nodes = 0
+        self.line = 1  # the last one followed
 
     def call(self, node: ast.Call, scope: Scope) -> Any:
         raise NotImplementedError
@@ -73,6 +74,7 @@ class Evaluator:
 
     def spend(self, line: int) -> None:
         self.nodes += 1
+        self.line = line
         if self.nodes > MOST_NODES:
             raise ReportError(line, f"following the report takes more than {MOST_NODES} operations")
 

@@ -103,7 +103,9 @@ class Writer:
             ]:
                 return Typed(f"abs({chosen.text})", chosen.type)
             self.has_select = True
-            self.changes.add((term.line, "each choice is a Select if its arms read whole tensors, and otherwise an `if`"))
+            self.changes.add(
+                (term.line, "each choice is a Select if its arms read whole tensors, and otherwise an `if`")
+            )
         test = convert(condition, "bool")
         if chosen.type != "bool" or otherwise.type != "bool":
             kind = common_type([chosen, otherwise])

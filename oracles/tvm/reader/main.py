@@ -35,6 +35,11 @@ def read(report: dict[str, Any], mirror_command: list[str]) -> dict[str, Any]:
         session = script.follow()
         session.options.update(options_in(script.nodes_in_order, changes))
         text = session.text()
+    except RecursionError:
+        raise ReportError(script.line, "an expression is nested too deeply") from None
+    except (ArithmeticError, AttributeError, LookupError, OSError, TypeError, ValueError) as error:
+        # A report can put any value anywhere. The libFuzzer entry looks for these words.
+        raise ReportError(script.line, f"the reader did not expect what this line gives: {error}") from None
     finally:
         for each in script.sessions:
             each.close()
@@ -43,10 +48,11 @@ def read(report: dict[str, Any], mirror_command: list[str]) -> dict[str, Any]:
 
 
 def main() -> None:
+    report = json.load(sys.stdin)
     try:
-        reply = read(json.load(sys.stdin), sys.argv[2:])
+        reply = read(report, sys.argv[2:])
     except ReportError as error:
         reply = {"error": str(error), "line": error.line}
     except RecursionError:
-        reply = {"error": "an expression is nested too deeply", "line": 0}
+        reply = {"error": "an expression is nested too deeply", "line": report["blocks"][0]["line"]}
     print(json.dumps(reply))

@@ -3,8 +3,8 @@
 import copy
 import re
 from dataclasses import dataclass, field
-from typing import Any
 
+from .data import Data
 from .expressions import Writer
 from .fitting import shrink_to_fit, with_one_iterator_per_dimension
 from .notes import Changes, Names, ReportError
@@ -19,21 +19,12 @@ from .terms import (
     apply,
     as_term,
     bare,
-    integer_in,
     linear,
     renamed,
 )
 
 REDUCERS = {"+": "sum", "*": "prod", "max": "maxof", "min": "minof"}
 LARGEST_FLOAT16 = 65504
-
-
-@dataclass
-class Data:
-    """What an exported script says of its runs."""
-
-    runs: list[Any]  # each has its sizes, and its inputs as flat lists
-    ranges: dict[str, Any]
 
 
 @dataclass
@@ -83,13 +74,6 @@ def is_identity(op: str, start: Term) -> bool:
     return isinstance(start.value, float) and start.value * (1 if op == "min" else -1) >= LARGEST_FLOAT16
 
 
-def nested(values: list[Any], shape: list[int]) -> Any:
-    if not shape:
-        return values[0]
-    step = len(values) // shape[0]
-    return [nested(values[row * step : (row + 1) * step], shape[1:]) for row in range(shape[0])]
-
-
 class ProgramWriter:
     def __init__(self, function: Function, data: Data | None, changes: Changes) -> None:
         if not function.blocks:
@@ -136,7 +120,7 @@ class ProgramWriter:
         iterators = {each.variable for block in self.function.blocks for each in (*block.axes, *block.loops)}  # type: ignore[attr-defined]
         mentioned = [*self.function.parameters, *(term.value for term in terms + self.terms)]
         sizes = dict.fromkeys(each for each in mentioned if isinstance(each, Variable) and each not in iterators)
-        columns = list(dict.fromkeys(tuple(run[0]) for run in self.data.runs)) if self.data else []
+        columns = list(dict.fromkeys(map(tuple, self.data.sizes))) if self.data else []
         for place, size in enumerate(sizes):
             values = [column[place] for column in columns if place < len(column)]
             if not values:
@@ -161,11 +145,7 @@ class ProgramWriter:
 
     def input_data(self, buffer: Buffer) -> str:
         if self.data is not None:
-            if buffer.name in self.data.ranges:
-                return " in {}..{}".format(*self.data.ranges[buffer.name])
-            first, *others = (run[1][self.buffers.index(buffer)] for run in self.data.runs)
-            shape = [integer_in(extent) or 0 for extent in buffer.shape]
-            return f" = {nested(first, shape)}" if all(shape) and all(other == first for other in others) else ""
+            return self.data.declared(buffer, self.buffers.index(buffer))
         for term in self.terms if "int" in buffer.dtype else []:
             is_index = term.op == "read" and any(index.mentions(buffer) for index in term.args)
             if is_index or (term.op in ("/", "//", "%", "truncdiv", "truncmod") and term.args[1].mentions(buffer)):

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from . import te
+from .data import Data, checked_data
 from .evaluator import LONGEST_LIST, Closure, Evaluator, Library, Scope, is_symbolic
 from .intrinsics import intrinsic
 from .mirror import LoopView
 from .notes import Changes, ReportError
-from .program import Data
 from .session import Module, Session
 from .signatures import QUERIES, STEP_CALL, STEPS, bound
 from .terms import Buffer, Function, Term, Unknown, integer_in
@@ -122,7 +122,10 @@ class Script(Evaluator):
             isinstance(node, ast.Constant) and "Written by Loopsmith" in str(node.value)
             for node in self.nodes_in_order[:2]
         )
-        return Data(runs, ranges) if is_ours and isinstance(runs, list) and isinstance(ranges, dict) else None
+        if not is_ours or runs is None:
+            return None
+        line = next((node.lineno for node in self.nodes_in_order if getattr(node, "id", "") == "RUNS"), 1)
+        return checked_data(runs, ranges, line)
 
     def run(self, statements: list[ast.stmt], scope: Scope) -> None:
         for node in statements:

@@ -6,11 +6,12 @@ from functools import cached_property
 from typing import Any
 
 from .calls import Calls
+from .data import Data
 from .draft import Draft
 from .evaluator import Closure
 from .mirror import TvmFails
 from .notes import Changes, ReportError
-from .program import Data, ProgramWriter
+from .program import ProgramWriter
 from .signatures import IDLE, QUERIES, STEPS, bound
 from .terms import Function, Unknown
 
