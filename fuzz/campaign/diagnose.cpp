@@ -100,7 +100,7 @@ Predicate same_defect(Target& target, const Failure& failure, Rigour rigour) {
     return [=, &target, was_empty = is_empty(failure.subject), outcome = failure.outcome](const Case& subject) {
         return (was_empty || !is_empty(subject)) && has_all(uses, uses_of(subject)) &&
                same_failure(try_probe(target, subject, outcome), outcome) &&
-               (rigour == Rigour::Probe || is_finding(check_again(target, subject, outcome).verdict));
+               (rigour == Rigour::Probe || alike(check_again(target, subject, outcome).verdict, outcome.verdict));
     };
 }
 
