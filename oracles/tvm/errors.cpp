@@ -53,6 +53,9 @@ constexpr Phrase late_symptoms[] = {
     {"are used, but are not passed in", "a variable is not defined"},
     {"cannot find variable", "a variable is not defined"},
     {"is used before its definition", "a buffer is not defined"},
+    {"mismatched types", "operands differ in type"},
+    {"small.has_value()", "a constant overflows its type"},
+    {"unordered_map::at", "a look-up fails"},
     {"Divide by zero", "an index is divided by zero"},
 };
 

@@ -25,6 +25,7 @@ namespace {
 
 constexpr const char* default_release = "0.27";
 constexpr double most_unrolled_copies = 512;
+constexpr double lift_seconds = 1;  // a slow case takes a quarter of that
 
 TargetInfo info_of(const Installation& installation) {
     TargetInfo info{.name = "tvm", .family = "tvm", .version = installation.version, .library = installation.library};
@@ -168,5 +169,6 @@ int main(int count, char** arguments) {
     if (mode == import_flag) return tvm::become_reader(which);
     if (mode == tvm::mirror_flag) return tvm::serve_mirror([&] { return tvm::info_of(tvm::load_installation(which)); });
     // Only the kernel runs in a fork, so LLVM stays warm.
-    return serve([&]() -> std::unique_ptr<Compiler> { return std::make_unique<tvm::Tvm>(which); }, Isolation::None);
+    return serve([&]() -> std::unique_ptr<Compiler> { return std::make_unique<tvm::Tvm>(which); }, Isolation::None,
+                 tvm::lift_seconds);
 }

@@ -33,6 +33,15 @@ bool shares_a_loop(const Step& step) {
     return has_item(sharing, primitive_of(step));
 }
 
+// The last step that does more than shape or mark loops, or else the last.
+std::string_view last_rewrite(const std::vector<Step>& steps) {
+    const auto rewrites = [](const Step& step) {
+        return part_of(step_kind(step)) == Part::Rewrites && step.name() != "tvm.software_pipeline";
+    };
+    const auto last = std::ranges::find_if(steps.rbegin(), steps.rend(), rewrites);
+    return primitive_of(last == steps.rend() ? steps.back() : *last);
+}
+
 // What the last step was given. The first two need no search for a plainer case, which could only be another defect.
 Key circumstance(const Evidence& evidence, std::string_view ir_before) {
     const Traits& traits = evidence.traits;
@@ -78,11 +87,17 @@ Key silent_key(const Evidence& evidence, std::string_view ir_before) {
         return {in_pass(
             "any step" + (pass.contains("Simplify") || pass == "FlattenBuffer" ? telling_feature(traits) : ""), pass)};
     }
-    const auto rewrites = [](const Step& step) {
-        return part_of(step_kind(step)) == Part::Rewrites && step.name() != "tvm.software_pipeline";
-    };
-    const auto last = std::ranges::find_if(steps.rbegin(), steps.rend(), rewrites);
-    return {in_pass(std::string(primitive_of(last == steps.rend() ? steps.back() : *last)), pass)};
+    return {in_pass(std::string(last_rewrite(steps)), pass)};
+}
+
+// What a check that many defects end in is blamed on.
+std::string_view late_culprit(const Evidence& evidence) {
+    const auto& [traits, subject, pass] = evidence;
+    // Whichever primitive or pass first bounds an index meets its stride of zero, and likewise a size with no bound.
+    const bool is_anywhere =
+        (traits.signature.contains("divided by zero") && !has_tag(traits.features, "empty extent")) ||
+        (traits.signature.contains("overflows") && !pass.empty());
+    return subject.steps.empty() || is_anywhere ? "any step" : last_rewrite(subject.steps);
 }
 
 }  // namespace
@@ -97,12 +112,7 @@ Key tvm_key(const Evidence& evidence, std::string_view ir_before) {
         key.text.insert(0, "silent: ");
         return key;
     }
-    // Whichever primitive or pass first bounds such an index divides by its stride.
-    const bool is_anywhere = traits.signature.contains("by zero") && traits.signature.ends_with("(many causes)") &&
-                             !has_tag(traits.features, "empty extent");
-    const std::string_view step =
-        subject.steps.empty() || is_anywhere ? "any step" : primitive_of(subject.steps.back());
-    return {fmt::format("{} {}: {}", verdict_class(traits), traits.signature, step)};
+    return {fmt::format("{} {}: {}", verdict_class(traits), traits.signature, late_culprit(evidence))};
 }
 
 }  // namespace loopsmith::keys
