@@ -9,6 +9,7 @@
 namespace loopsmith {
 
 bool symptom_names_defect(const Traits& traits) {
+    if (keys::mlir_symptom_names_defect(traits)) return true;
     const std::string& text = traits.signature;
     if (traits.verdict != Verdict::Crash || text.contains("generated code")) return false;
     if (text.contains(" deep in ") || text.ends_with("(many causes)")) return false;

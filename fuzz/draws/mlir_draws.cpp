@@ -28,6 +28,18 @@ bool has_vectors(const Draw& draw) {
         draw, {"vectorize", "mlir.vectorize", "mlir.vectorize_operand", "mlir.vectorize_children_and_apply_patterns"});
 }
 
+// A matmul, a convolution, or another sum of products of two reads.
+bool is_contraction(const Draw& draw) {
+    const Stage* stage = draw.subject().program.find_stage(draw.stage().name);
+    const auto is_read = [](const Expr& factor) {
+        return (factor->op == Op::Cast ? factor[0] : factor)->op == Op::Read;
+    };
+    return stage != nullptr && stage->kind == StageKind::Sum && !stage->where && stage->body()->op == Op::Mul &&
+           std::ranges::all_of(stage->body()->args, is_read);
+}
+
+bool has_packs(const Draw& draw) { return any_had(draw, {"pack", "transform_layout", "mlir.pack_greedily"}); }
+
 const Words padding_steps = {"pad", "pad_einsum", "mlir.pad_tiling_interface"};
 const Words tiling_steps = {"split",
                             "parallel",
@@ -37,7 +49,8 @@ const Words tiling_steps = {"split",
                             "mlir.tile_reduction_using_for",
                             "mlir.tile_reduction_using_forall"};
 
-void add_plain(Draw& draw, std::string_view name) { draw.add(make_step(draw.stage().name, name)); }
+// With its flags drawn.
+void add_step(Draw& draw, std::string_view name) { common_draw(draw, *find_step(name)); }
 
 // One of the pattern sets and passes that work on this level.
 void add_rewrite(Draw& draw, MlirLevel level) {
@@ -52,15 +65,21 @@ void add_rewrite(Draw& draw, MlirLevel level) {
     const auto [name, rewrite] = random.pick(choices);
     Step step = make_step(draw.stage().name, name, {std::string(rewrite->name)});
     if (rewrite->options.contains("{0}")) step.arg("size") = draw.factor(std::nullopt);
+    std::vector<std::string> strategies;
     for (const MlirStrategy& strategy : mlir_strategies()) {
-        if (strategy.rewrite == rewrite->name && random.percent(45)) step.arg("strategy") = std::string(strategy.name);
+        if (strategy.rewrite == rewrite->name) strategies.emplace_back(strategy.name);
+    }
+    if (const std::size_t picked = random.below(strategies.size() + 1); picked < strategies.size()) {
+        step.arg("strategy") = strategies[picked];
     }
     draw.add(std::move(step));
 }
 
-void canonicalize(Draw& draw) {
-    draw.add(make_step(draw.stage().name, "mlir.apply_registered_pass", {"canonicalize"}));
+void add_pass(Draw& draw, const char* name) {
+    draw.add(make_step(draw.stage().name, "mlir.apply_registered_pass", {name}));
 }
+
+void canonicalize(Draw& draw) { add_pass(draw, "canonicalize"); }
 
 void add_rewrites(Draw& draw, MlirLevel level, std::int64_t least, std::int64_t most) {
     for (std::int64_t left = draw.random().between(least, most); left > 0; --left) {
@@ -74,9 +93,10 @@ void draw_rewrite(Draw& draw, const StepSpec& /*spec*/) {
     Random& random = draw.random();
     if (random.percent(25)) return random.percent(70) ? canonicalize(draw) : add_rewrite(draw, Any);
     std::vector<MlirLevel> levels = {Tensors};
+    if (is_contraction(draw)) levels.push_back(Contractions);
     if (any_had(draw, tiling_steps)) levels.push_back(Tiles);
     if (any_had(draw, padding_steps) || draw.subject().option("mlir.border") != "generic") levels.push_back(Pads);
-    if (any_had(draw, {"pack", "transform_layout"})) levels.push_back(Packs);
+    if (has_packs(draw)) levels.push_back(Packs);
     if (has_vectors(draw)) levels.insert(levels.end(), 2, Vectors);
     if (any_had(draw, {"mlir.bufferize"})) levels = {Buffers, Transfers, Loops, ParallelLoops, AffineLoops};
     add_rewrite(draw, random.pick(levels));
@@ -107,6 +127,15 @@ std::optional<Step> step_with_sizes(Draw& draw, const StepSpec& spec, FunctionRe
 
 void draw_spatial_tiles(Draw& draw, const StepSpec& spec) {
     if (auto step = step_with_sizes(draw, spec, is_spatial)) draw.add(*std::move(step));
+}
+
+void draw_tiles_and_fusion(Draw& draw, const StepSpec& spec) {
+    auto step = step_with_sizes(draw, spec, is_spatial);
+    if (!step) return;
+    const std::size_t rank = draw.stage().iterators.size();
+    step->arg("interchange") =
+        rank > 1 && draw.random().percent(30) ? Arg(draw_permutation(draw.random(), rank)) : Arg();
+    draw.add(*std::move(step));
 }
 
 void draw_reduction_tiles(Draw& draw, const StepSpec& spec) {
@@ -183,9 +212,7 @@ void draw_out_of_loops(Draw& draw, const StepSpec& spec) {
     auto step = is_padded(draw) && stage_had(draw, tiling_steps) ? draw.generic_step(spec) : std::nullopt;
     if (!step) return;
     // A pad can leave a loop only if its sizes have.
-    if (draw.random().percent(40)) {
-        draw.add(make_step(step->stage, "mlir.apply_registered_pass", {"loop_invariant_code_motion"}));
-    }
+    if (draw.random().percent(40)) add_pass(draw, "loop_invariant_code_motion");
     step->arg("loops") = draw.random().pick(std::to_array<std::int64_t>({1, 1, 1, 2, 2, 3}));
     draw.add(*std::move(step));
 }
@@ -199,6 +226,19 @@ void draw_pack_transpose(Draw& draw, const StepSpec& spec) {
     step->arg("outer_perm") = outer ? Arg(draw_permutation(draw.random(), rank)) : Arg();
     step->arg("inner_perm") = !outer || draw.random().percent(25) ? Arg(Integers{1, 0}) : Arg();
     draw.add(*std::move(step));
+}
+
+void draw_pack_greedily(Draw& draw, const StepSpec& spec) {
+    const bool has_two_sides = std::ranges::count_if(draw.stage().iterators, is_spatial) > 1;
+    auto step = is_contraction(draw) && has_two_sides ? draw.generic_step(spec) : std::nullopt;
+    if (!step) return;
+    step->arg("sizes") = Integers{draw.factor(std::nullopt), draw.factor(std::nullopt), draw.factor(std::nullopt)};
+    step->arg("order") = draw_permutation(draw.random(), 3);
+    draw.add(*std::move(step));
+}
+
+void draw_promote_tensor(Draw& draw, const StepSpec& spec) {
+    draw.add({draw.stage().name, &spec, {draw.random().between(0, std::ssize(draw.stage().reads))}});
 }
 
 // MLIR tiles an op once, so a loop within a tile stays inside the loop over those tiles.
@@ -259,14 +299,64 @@ void draw_on_tile_loop(Draw& draw, const StepSpec& spec) {
     if (!step) return;
     step->arg("v") = loop->name;
     if (spec.name == "mlir.unroll") step->arg("factor") = draw.random().between(2, 4);
+    if (spec.name == "mlir.pipeline") step->arg("read_latency") = draw.random().between(1, 2);
     draw.add(*std::move(step));
 }
 
-bool is_named_reduction(const Draw& draw) {
-    return draw.subject().option("mlir.ops") != "generic" && is_reduction(draw.stage().kind);
+// Whether the op may be a named one with at least two spatial iterators, and this many others.
+bool may_be_named(const Draw& draw, std::ptrdiff_t fewest_reductions) {
+    const auto& iterators = draw.stage().iterators;
+    const std::ptrdiff_t spatial = std::ranges::count_if(iterators, is_spatial);
+    return draw.subject().option("mlir.ops") != "generic" && spatial > 1 &&
+           std::ssize(iterators) - spatial >= fewest_reductions &&
+           !stage_had(draw, {"pack", "reorder", "rfactor", "mlir.generalize", "mlir.split_reduction"});
 }
 
-bool may_be_matmul(const Draw& draw) { return is_named_reduction(draw) && draw.stage().iterators.size() >= 3; }
+bool may_be_matmul(const Draw& draw) { return is_contraction(draw) && may_be_named(draw, 1); }
+bool may_be_convolution(const Draw& draw) { return is_contraction(draw) && may_be_named(draw, 2); }
+bool may_have_filters_first(const Draw& draw) {
+    return may_be_convolution(draw) && draw.subject().option("mlir.ops") == "filters_first";
+}
+
+// The transform needs a window of extent 1 over rows of extent 1.
+void draw_decompose(Draw& draw, const StepSpec& spec) {
+    if (!may_be_named(draw, 2) || stage_had(draw, tiling_steps)) return;
+    const OutlineStage stage = draw.stage();
+    const auto window = std::ranges::find_if_not(stage.iterators, is_spatial);
+    const std::int64_t side = draw.random().between(0, 1);
+    for (const std::string& v : {window[side - 2].name, window[side].name}) {
+        draw.add(make_step(stage.name, "split", {v, draw.new_name(v + "o"), draw.new_name(v + "i"), std::int64_t{1}}));
+    }
+    draw.add(make_step(stage.name, spec.name));
+    draw.follow_with(stage.name, "vectorize");
+}
+
+// MLIR merges the loops of stages that are independent, and have the same bounds.
+void draw_merge(Draw& draw, const StepSpec& spec) {
+    const OutlineStage own = draw.stage();
+    if (own.loops.empty()) return;
+    const auto& stages = draw.outline().stages();
+    // Back to the first stage that it reads, which may depend on any before.
+    for (std::ptrdiff_t place = &draw.stage() - stages.data(); place-- > 0;) {
+        const OutlineStage& other = stages[place];
+        if (std::ranges::find_first_of(other.writes, own.reads) != other.writes.end()) return;
+        if (other.loops.empty() || other.loops[0].extent != own.loops[0].extent) continue;
+        const std::pair<std::string, std::string> sides[] = {{own.name, own.loops[0].name},
+                                                             {other.name, other.loops[0].name}};
+        const std::int64_t factor = draw.factor(own.loops[0].extent);
+        const bool is_parallel = draw.random().percent(40);
+        std::vector<std::string> outer;
+        for (const auto& [stage, v] : sides) {
+            draw.add(make_step(stage, "split",
+                               {v, outer.emplace_back(draw.new_name(v + "o")), draw.new_name(v + "i"), factor}));
+            if (is_parallel) draw.add(make_step(stage, "parallel", {outer.back()}));
+        }
+        const std::size_t moved = draw.random().below(2);
+        draw.add({sides[moved].first, &spec, {outer[moved], sides[1 - moved].first, outer[1 - moved]}});
+        return;
+    }
+}
+
 bool is_wide_map(const Draw& draw) { return draw.stage().kind == StageKind::Map && draw.stage().iterators.size() > 1; }
 bool has_sizes(const Draw& draw) {
     return !draw.subject().program.sizes.empty() || draw.subject().option("mlir.shapes") == "cast" ||
@@ -274,8 +364,10 @@ bool has_sizes(const Draw& draw) {
 }
 bool is_tiled(const Draw& draw) { return any_had(draw, tiling_steps); }
 
-// Vectorizing consumes the op, so only the steps on loops and on the whole program are left for its stage.
 bool review(Draw& draw, Step& step) {
+    // With a value of ours a pack is written out, and `structured.pack` itself, which takes none, is not tested.
+    if (step.name() == "pack" && !step.has("outer") && draw.random().percent(50)) step.arg("value") = Arg();
+    // Vectorizing consumes the op, so only the steps on loops and on the whole program are left for its stage.
     const OutlineStage& stage = *draw.outline().find_stage(step.stage);
     const bool needs_op =
         !step.name().starts_with("mlir.") || (!step.args.empty() && step.spec->params[0].per == Per::Iterator);
@@ -286,28 +378,39 @@ bool review(Draw& draw, Step& step) {
 void finish_on_loops(Draw& draw) {
     Random& random = draw.random();
     // The affine passes take no views, and so no tiles.
+    const bool has_views = is_tiled(draw) || any_had(draw, padding_steps) || has_packs(draw) ||
+                           any_had(draw, {"partition", "unroll", "fuse", "rfactor", "mlir.unroll", "mlir.peel"});
     const MlirLevel level =
-        is_tiled(draw) || random.percent(25) ? random.pick(std::array{Loops, ParallelLoops}) : AffineLoops;
+        has_views || random.percent(15) ? random.pick(std::array{Loops, ParallelLoops}) : AffineLoops;
     const char* conversion = level == Loops           ? "convert_linalg_to_loops"
                              : level == ParallelLoops ? "convert_linalg_to_parallel_loops"
                                                       : "convert_linalg_to_affine_loops";
-    draw.add(make_step(draw.stage().name, "mlir.apply_registered_pass", {conversion}));
+    if (level != AffineLoops && random.percent(15)) add_step(draw, "mlir.convert_to_loops");
+    add_pass(draw, conversion);
     if (random.percent(35))
-        draw.add(make_step(draw.stage().name, "mlir.apply_registered_pass", {"fold_memref_alias_ops"}));
+        add_pass(draw, level == AffineLoops ? "affine_fold_memref_alias_ops" : "fold_memref_alias_ops");
     add_rewrites(draw, level, 1, level == Loops ? 1 : 4);
     if (random.percent(40)) add_rewrites(draw, Tiles, 1, 2);
 }
 
 void finish(Draw& draw) {
     Random& random = draw.random();
-    if (!has_vectors(draw) && random.percent(20))
-        common_draw(draw, *find_step("mlir.vectorize_children_and_apply_patterns"));
+    if (has_packs(draw) && random.percent(30)) {
+        add_step(draw, "mlir.lower_packs");
+        add_rewrites(draw, random.pick(std::array{Tensors, Tiles, Pads}), 1, 2);
+    }
+    if (!has_vectors(draw) && random.percent(20)) add_step(draw, "mlir.vectorize_children_and_apply_patterns");
     const bool vectors = has_vectors(draw);
     if (random.percent(25)) canonicalize(draw);
+    if (vectors && is_tiled(draw)) {
+        if (random.percent(20)) draw_on_tile_loop(draw, *find_step("mlir.pipeline"));
+        if (random.percent(25)) add_rewrites(draw, Tiles, 1, 2);
+        if (random.percent(8)) add_step(draw, "mlir.hoist_redundant_vector_broadcasts");
+    }
     if (vectors && random.percent(55)) add_rewrites(draw, Vectors, 1, 4);
     if (!random.percent(is_tiled(draw) || vectors ? 45 : 70)) return;
-    add_plain(draw, "mlir.bufferize");
-    if (!vectors && random.percent(15)) add_plain(draw, "mlir.promote");
+    add_step(draw, "mlir.bufferize");
+    if (!vectors && random.percent(15)) add_step(draw, "mlir.promote");
     if (random.percent(40)) canonicalize(draw);
     if (random.percent(45)) add_rewrites(draw, Buffers, 1, 2);
     if (is_tiled(draw) && random.percent(10)) {
@@ -315,7 +418,7 @@ void finish(Draw& draw) {
     }
     if (!vectors) return finish_on_loops(draw);
     for (const char* step : {"mlir.hoist_redundant_vector_transfers", "mlir.erase_dead_alloc_and_stores"}) {
-        if (random.percent(30)) add_plain(draw, step);
+        if (random.percent(30)) add_step(draw, step);
     }
     add_rewrites(draw, Transfers, 0, 2);
     add_rewrites(draw, Vectors, 0, 2);
@@ -325,11 +428,12 @@ void finish(Draw& draw) {
 
 TargetDraws mlir_draws() {
     TargetDraws draws{.steps = {{"reorder", draw_reorder},
+                                {"merge", draw_merge},
                                 {"vectorize", draw_vectorize},
                                 {"mlir.vectorize", draw_vector_sizes},
                                 {"pad", draw_pad},
                                 {"mlir.tile_using_forall", draw_spatial_tiles},
-                                {"mlir.fuse", draw_spatial_tiles},
+                                {"mlir.fuse", draw_tiles_and_fusion},
                                 {"mlir.tile_reduction_using_for", draw_reduction_tiles},
                                 {"mlir.tile_reduction_using_forall", draw_reduction_tiles},
                                 {"mlir.split_reduction", draw_split_reduction},
@@ -338,13 +442,18 @@ TargetDraws mlir_draws() {
                                 {"mlir.hoist_pad", draw_out_of_loops},
                                 {"mlir.make_loop_independent", draw_out_of_loops},
                                 {"mlir.pack_transpose", draw_pack_transpose},
+                                {"mlir.pack_greedily", draw_pack_greedily},
+                                {"mlir.promote_tensor", draw_promote_tensor},
+                                {"mlir.transpose_conv2d", draw_if<may_have_filters_first>},
+                                {"mlir.pipeline", draw_on_tile_loop},
+                                {"mlir.promote_if_one_iteration", draw_on_tile_loop},
                                 {"mlir.tile_operand", draw_on_operand},
                                 {"mlir.vectorize_operand", draw_on_operand},
                                 {"mlir.fuse_operand", draw_on_operand},
                                 {"mlir.rewrite_in_destination_passing_style", draw_on_operand},
                                 {"mlir.bufferize_to_allocation", draw_on_operand},
-                                {"mlir.decompose", draw_if<is_named_reduction>},
-                                {"mlir.convert_conv2d_to_img2col", draw_if<may_be_matmul>},
+                                {"mlir.decompose", draw_decompose},
+                                {"mlir.convert_conv2d_to_img2col", draw_if<may_be_convolution>},
                                 {"mlir.transpose_matmul", draw_if<may_be_matmul>},
                                 {"mlir.flatten_elementwise", draw_if<is_wide_map>},
                                 {"mlir.insert_slice_to_copy", draw_if<is_tiled>},
@@ -360,6 +469,7 @@ TargetDraws mlir_draws() {
     draws.policy.program.classic = 60;
     draws.policy.program.forms.set(Form::Convolution, 16);
     draws.policy.program.forms.set(Form::Pooling, 12);
+    draws.policy.program.forms.set(Form::Contraction, 20);
     draws.policy.program.fold = 6;
     draws.policy.program.stages = {{1, 35}, {2, 38}, {3, 20}, {4, 6}, {5, 1}};
     SchedulePolicy& schedule = draws.policy.schedule;
@@ -372,7 +482,7 @@ TargetDraws mlir_draws() {
     for (const auto& [step, weight] : Weights{{"split", 55},
                                               {"reorder", 16},
                                               {"fuse", 6},
-                                              {"merge", 6},
+                                              {"merge", 40},
                                               {"unroll", 6},
                                               {"parallel", 10},
                                               {"compute_at", 30},
@@ -391,12 +501,23 @@ TargetDraws mlir_draws() {
                                               {"mlir.apply_registered_pass", 30},
                                               {"mlir.generalize", 2},
                                               {"mlir.specialize", 5},
-                                              {"mlir.coalesce", 4},
+                                              {"mlir.coalesce", 1},
+                                              {"mlir.pack_greedily", 20},
+                                              {"mlir.transpose_matmul", 20},
+                                              {"mlir.transpose_conv2d", 30},
+                                              {"mlir.convert_conv2d_to_img2col", 30},
+                                              {"mlir.decompose", 14},
                                               {"mlir.flatten_elementwise", 4},
                                               {"mlir.eliminate_empty_tensors", 4},
                                               {"mlir.insert_slice_to_copy", 3},
                                               {"mlir.vectorize_children_and_apply_patterns", 3},
                                               {"mlir.bufferize", 2},
+                                              {"mlir.promote_tensor", 4},
+                                              {"mlir.promote_if_one_iteration", 2},
+                                              {"mlir.pipeline", 2},
+                                              {"mlir.lower_packs", 0},
+                                              {"mlir.convert_to_loops", 0},
+                                              {"mlir.hoist_redundant_vector_broadcasts", 0},
                                               {"mlir.promote", 0},
                                               {"mlir.multibuffer", 0},
                                               {"mlir.hoist_redundant_vector_transfers", 0},

@@ -11,6 +11,7 @@ namespace loopsmith {
 enum class MlirLevel : std::uint8_t {
     Any,
     Tensors,
+    Contractions,
     Tiles,
     Pads,
     Packs,

@@ -20,6 +20,19 @@ namespace {
 constexpr int cases_per_context = 2000;
 // How long a rehearsal may take before its last action counts as the one that hangs.
 constexpr double rehearsal_cpu_seconds = 1;
+// What it binds, builds and caches on its way, no fork has to do again.
+constexpr std::string_view warming_case = R"(
+    input A: i32[5, 3]
+    temp P: i32[5]
+    output Q: i32[5]
+    P[i] = sum(k < 3) A[i, k]
+    Q[i] = P[i] + 1
+    schedule:
+    P.pack([2, 0])
+    Q.split(i, io, ii, 2)
+    Q.pad([ii])
+    Q.vectorize(ii)
+    Q.mlir.apply_registered_pass(canonicalize))";
 
 TargetInfo make_info() {
     TargetInfo info{"mlir", "mlir", Context::version(), Context::library()};
@@ -109,13 +122,18 @@ void answer_export(Scheduler& scheduler, const Request& request, Reply& reply) {
         write_reproducer(scheduler.script(), request.subject, reaches_llvm ? request.runs : std::vector<Run>());
 }
 
+Kernel kernel_that_ends(Verdict verdict) { return {{Assert{boolean(false), verdict}}}; }
+
 // The lifter also reads tensors, so there is a snapshot after each transform, and not only after each pass. It
 // checks slices, to blame the transform that makes a bad one and not a later one that reads it.
 void answer_trace(Context& context, Scheduler& scheduler, Reply& reply) {
     const Verdict ending = rehearse(scheduler);
     const Script& script = scheduler.script();
     Module module(context);
+    // A death on the way to the lifted loops is its own defect, even if the IR was wrong before.
+    const bool dies_early = ending == Verdict::Crash && !has_left_loops(script);
     const auto take_snapshot = [&](const std::string& pass) {
+        if (dies_early) return reply.snapshots.push_back({pass, module.text(), kernel_that_ends(Verdict::Refused)});
         std::string obstacle;
         Module liftable = module;
         if (has_affine_loops(module)) liftable.apply({Action::Kind::Passes, "", "lower-affine"});
@@ -140,7 +158,7 @@ void answer_trace(Context& context, Scheduler& scheduler, Reply& reply) {
         return module.text();
     };
     const std::string text = ending == Verdict::InvalidIr ? run_forked(print_last).output : "";
-    reply.snapshots.push_back({pass_name(script.actions.back()), text, Kernel{{Assert{boolean(false), ending}}}});
+    reply.snapshots.push_back({pass_name(script.actions.back()), text, kernel_that_ends(ending)});
 }
 
 void answer_check(Scheduler& scheduler, const Request& request, Reply& reply) {
@@ -151,7 +169,7 @@ void answer_check(Scheduler& scheduler, const Request& request, Reply& reply) {
         return;
     }
     lower_to_llvm(scheduler);
-    if (auto results = run_natively(scheduler.module(), request.subject.program, request.runs)) {
+    if (auto results = run_natively(scheduler.module(), request)) {
         reply.results = std::move(*results);
     } else {
         reply.status = Verdict::Unsupported;
@@ -191,7 +209,7 @@ std::unique_ptr<Compiler> make_compiler() { return std::make_unique<MlirCompiler
 
 std::unique_ptr<Compiler> make_warm_compiler() {
     auto compiler = make_compiler();
-    compiler->answer({Task::Native, parse_case("input A: i32[4]\noutput B: i32[4]\nB[i] = A[i]\n")});
+    compiler->answer({.task = Task::Native, .subject = parse_case(warming_case), .confirms = true});
     return compiler;
 }
 

@@ -54,6 +54,7 @@ constexpr Hazard hazards[] = {
      }},
     {"on a pack", [](const Tree&, const Node& op) { return op.name == "linalg.pack" || op.name == "linalg.unpack"; }},
     {"on tensor.pad", [](const Tree&, const Node& op) { return op.name == "tensor.pad"; }},
+    {"on tensor.concat", [](const Tree&, const Node& op) { return op.name == "tensor.concat"; }},
     {"given a window",
      [](const Tree&, const Node& op) {
          return has_index(op, [](const AffineTerm& term) { return !term.args.empty(); });
@@ -66,7 +67,7 @@ constexpr Hazard hazards[] = {
                 has_index(op, [](const AffineTerm& term) { return term.kind == Kind::Constant; });
      }},
     {"on a named op", [](const Tree&, const Node& op) { return is_named_op(op); }},
-    {"on a dynamic shape", [](const Tree& tree, const Node& op) { return has_extent(tree, op, dynamic); }},
+    {"on tiles", [](const Tree&, const Node& op) { return op.name.ends_with("insert_slice"); }},
 };
 
 // These have many paths, and defects on several. For the others, what the ops compute is only noise.
@@ -75,6 +76,7 @@ constexpr std::string_view broad_families[] = {"tiling",
                                                "canonicalize",
                                                "structured.pack",
                                                "structured.split_reduction",
+                                               "structured.specialize",
                                                "one-shot-bufferize",
                                                "linalg-fuse-elementwise-ops"};
 
@@ -92,6 +94,9 @@ std::string_view family_of(std::string_view transform) {
         {"structured.fuse_into_containing_op", "tiling"},
         {"structured.vectorize", "vectorization"},
         {"structured.vectorize_children_and_apply_patterns", "vectorization"},
+        {"structured.pack_greedily", "structured.pack"},
+        {"linalg-specialize-generic-ops", "structured.specialize"},
+        {"linalg-generalize-named-ops", "structured.generalize"},
         {"canonicalization", "canonicalize"},
         {"tiling_canonicalization", "canonicalize"},
         {"fold_unit_extent_dims_via_reshapes", "linalg-fold-unit-extent-dims"},
@@ -100,6 +105,7 @@ std::string_view family_of(std::string_view transform) {
         {"fold_tensor_subset_ops", "fold-tensor-subset-ops"},
         {"expand_strided_metadata", "expand-strided-metadata"},
         {"transfer_to_scf", "convert-vector-to-scf"},
+        {"affine-fold-memref-alias-ops", "fold-memref-alias-ops"},
         {"loop.peel", "scf-for-loop-peeling"},
         {"loop.hoist_loop_invariant_subsets", "loop-invariant-subset-hoisting"},
         {"int-range-optimizations", "integer range analysis"},

@@ -5,7 +5,7 @@
 
 #include "oracles/mlir/api/tree.h"
 
-// What blame calls a transform, a pattern set or a pass. A campaign tells MLIR's defects apart by these names alone.
+// What blame calls a transform, a pattern set or a pass. A campaign tells MLIR's defects apart by these names.
 namespace loopsmith::mlir_target {
 
 // One name for those that share their code, and so its defects.

@@ -6,6 +6,8 @@
 namespace loopsmith::mlir_target {
 namespace {
 
+constexpr const char* first_pass_to_llvm = "scf-forall-to-for";
+
 void run_pass(Scheduler& scheduler, std::string_view pass, std::string_view options = "") {
     const std::string text = options.empty() ? std::string(pass) : fmt::format("{}{{{}}}", pass, options);
     scheduler.run({Action::Kind::Passes, std::string(pass), text});
@@ -18,12 +20,14 @@ void run_function_pass(Scheduler& scheduler, std::string_view pass, std::string_
 }
 
 // Neither op bufferizes. `results` names the ops that the lowering makes.
-void lower_packing(Scheduler& scheduler, std::string_view kind, std::initializer_list<std::string_view> results) {
+void lower_packing(Scheduler& scheduler, std::string_view kind, std::string_view attributes,
+                   std::initializer_list<std::string_view> results) {
     if (!scheduler.module().holds(fmt::format("linalg.{}", kind))) return;
     TransformOps ops = scheduler.ops();
     const std::string handle = ops.match_all(fmt::format("linalg.{}", kind));
-    ops.untracked(fmt::format("structured.lower_{0} {1} : (!transform.op<\"linalg.{0}\">) -> (!transform.op<\"{2}\">)",
-                              kind, handle, fmt::join(results, "\">, !transform.op<\"")));
+    ops.untracked(
+        fmt::format("structured.lower_{0} {1}{2} : (!transform.op<\"linalg.{0}\">) -> (!transform.op<\"{3}\">)", kind,
+                    handle, attributes, fmt::join(results, "\">, !transform.op<\"")));
     scheduler.run(ops);
 }
 
@@ -38,15 +42,21 @@ void lower_vectors(Scheduler& scheduler) {
 
 }  // namespace
 
-void bufferize(Scheduler& scheduler) {
-    lower_packing(scheduler, "pack", {"tensor.pad", "tensor.expand_shape", "linalg.transpose"});
-    lower_packing(scheduler, "unpack",
+void lower_packs(Scheduler& scheduler, bool always_reshape) {
+    lower_packing(scheduler, "pack", always_reshape ? " {lowerPadLikeWithInsertSlice = false}" : "",
+                  {"tensor.pad", "tensor.expand_shape", "linalg.transpose"});
+    lower_packing(scheduler, "unpack", always_reshape ? " {lowerUnpadLikeWithExtractSlice = false}" : "",
                   {"tensor.empty", "linalg.transpose", "tensor.collapse_shape", "tensor.extract_slice"});
+}
+
+void bufferize(Scheduler& scheduler, std::string_view options) {
+    lower_packs(scheduler, false);
     lower_vectors(scheduler);
     // With no alignment, an allocation ends at its guard page.
     run_pass(scheduler, "one-shot-bufferize",
-             "bufferize-function-boundaries function-boundary-type-conversion=identity-layout-map "
-             "allow-return-allocs-from-loops buffer-alignment=0");
+             fmt::format("bufferize-function-boundaries function-boundary-type-conversion=identity-layout-map "
+                         "allow-return-allocs-from-loops buffer-alignment=0{}{}",
+                         options.empty() ? "" : " ", options));
     scheduler.mark_bufferized();
 }
 
@@ -67,11 +77,15 @@ bool has_affine_loops(const Module& module) {
 
 void lower_to_llvm(Scheduler& scheduler) {
     for (const std::string_view pass :
-         {"scf-forall-to-for", "affine-expand-index-ops", "convert-vector-to-scf", "lower-affine",
+         {first_pass_to_llvm, "affine-expand-index-ops", "convert-vector-to-scf", "lower-affine",
           "expand-strided-metadata", "lower-affine", pass_to_branches, "convert-vector-to-llvm", "arith-expand",
           "convert-to-llvm", "reconcile-unrealized-casts"}) {
         run_pass(scheduler, pass);
     }
+}
+
+bool has_left_loops(const Script& script) {
+    return std::ranges::count(script.actions, first_pass_to_llvm, &Action::text) > 0;
 }
 
 }  // namespace loopsmith::mlir_target

@@ -1,5 +1,8 @@
 #include "oracles/mlir/native.h"
 
+#include <pthread.h>
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <cstring>
 #include <deque>
@@ -33,6 +36,19 @@ void* allocate(std::size_t bytes) {
     if (heap.bytes > most_bytes) return nullptr;
     if (heap.guarded.size() < most_guarded) return heap.guarded.emplace_back(bytes, heap.flush).data();
     return heap.others.emplace_back(bytes + 1, std::byte{0xA5}).data();
+}
+
+// The lowering of vectors leaves allocations on the stack in loops, so a right kernel can use all of it.
+bool has_filled_stack() {
+    constexpr std::uintptr_t margin = std::uintptr_t{1} << 17;
+    pthread_attr_t attributes;
+    void* lowest = nullptr;
+    std::size_t bytes = 0;
+    pthread_getattr_np(pthread_self(), &attributes);
+    pthread_attr_getstack(&attributes, &lowest, &bytes);
+    pthread_attr_destroy(&attributes);
+    // A stack is mapped only as far as it has grown.
+    return msync(static_cast<std::byte*>(lowest) + margin, 1, MS_ASYNC) == 0;
 }
 
 // A memref is passed as two pointers, an offset, its sizes and its strides.
@@ -108,6 +124,7 @@ NativeResult run_once(const Jit& jit, const Program& program, const Run& run, Fl
             return take_results(results, program, run, outputs);
         });
     if (heap.bytes > most_bytes) throw LimitReached("the kernel allocates more than 1 GiB");
+    if (result.verdict == Verdict::Crash && has_filled_stack()) throw LimitReached("the kernel uses up its stack");
     if (result.verdict == Verdict::Pass && std::ranges::any_of(heap.guarded, &GuardedMemory::overrun)) {
         return {.verdict = Verdict::OutOfBounds, .message = "a store beside an allocation"};
     }
@@ -116,13 +133,14 @@ NativeResult run_once(const Jit& jit, const Program& program, const Run& run, Fl
 
 }  // namespace
 
-std::optional<std::vector<NativeResult>> run_natively(const Module& module, const Program& program,
-                                                      const std::vector<Run>& runs) {
-    const Jit jit(module, std::string(kernel_name), allocate);
+std::optional<std::vector<NativeResult>> run_natively(const Module& module, const Request& request) {
+    const Jit jit(module, std::string(kernel_name), allocate, request.confirms);
     if (!jit.ok()) return std::nullopt;
     std::vector<NativeResult> results;
-    for (const Run& run : runs)
-        results.push_back(run_once(jit, program, run, results.size() % 2 == 0 ? Flush::End : Flush::Start));
+    for (const Run& run : request.runs) {
+        const Flush flush = results.size() % 2 == 0 ? Flush::End : Flush::Start;
+        results.push_back(run_once(jit, request.subject.program, run, flush));
+    }
     return results;
 }
 

@@ -1,14 +1,85 @@
+// MLIR's checkpoints say what a pass stumbled on, as in "tiling, on tensor.pad": see culprit_name. One cause shows
+// under many steps and in several ways, so a key is that pass and one of a few kinds of failure.
+#include <fmt/format.h>
+
+#include <algorithm>
+
 #include "fuzz/campaign/keys/parts.h"
 
 namespace loopsmith::keys {
+namespace {
 
-// MLIR's checkpoints say what a pass stumbled on, as in "tiling, on an irregular indexing map": see culprit_name.
+bool mentions(std::string_view text, std::initializer_list<std::string_view> phrases) {
+    return std::ranges::any_of(phrases, [&](std::string_view phrase) { return text.contains(phrase); });
+}
+
+// What the verifier said and after which pass, from a signature such as "in tiling: null operand found".
+struct Complaint {
+    std::string_view pass;
+    std::string_view words;
+};
+
+Complaint complaint_of(const Traits& traits) {
+    constexpr std::string_view start = "in ";
+    constexpr std::string_view separator = ": ";
+    const std::string_view signature = traits.signature;
+    const std::size_t end = signature.find(separator);
+    if (traits.verdict != Verdict::InvalidIr || !signature.starts_with(start) || end == std::string_view::npos)
+        return {};
+    return {signature.substr(start.size(), end - start.size()), signature.substr(end + separator.size())};
+}
+
+// The verifier sees these where shapes are constant. Where they are not, the same fault is silent.
+bool is_about_shapes(std::string_view words) {
+    return mentions(words, {"inferred operand", "inferred input", "out bounds", "non negative", "expected operand",
+                            "expand_shape", "collapse_shape", "unexpected result less", "expected position attribute"});
+}
+
+// IR that points to freed memory crashes the verifier about as often as it fails it, and each time in another place.
+bool is_about_dangling(std::string_view words) { return mentions(words, {"null operand", "TypedAttr"}); }
+
+// Several ops share the checks of their sizes and indices.
+std::string_view without_op(std::string_view words) {
+    for (const std::string_view check :
+         {"incorrect number", "operand cannot used", "basis element", "requires permutation_map"}) {
+        if (words.contains(check)) return check;
+    }
+    return words;
+}
+
+// A crash is seldom about what an op computes, which is only left over from the reduction.
+bool can_explain_crash(std::string_view pass) {
+    return mentions(pass, {", given ", "on tensor.pad", "on a pack", "on vectors", "on a gather"});
+}
+
+}  // namespace
+
+bool mlir_symptom_names_defect(const Traits& traits) {
+    const Complaint complaint = complaint_of(traits);
+    return !complaint.pass.empty() && !is_about_shapes(complaint.words) && !is_about_dangling(complaint.words);
+}
+
 Key mlir_key(const Evidence& evidence) {
     const auto& [traits, subject, pass] = evidence;
+    const Complaint complaint = complaint_of(traits);
+    const bool is_traced = mentions(pass, {", on ", ", given "});
+    // A trace of IR that points to freed memory may not fail as the case did.
+    const std::string_view family = is_traced ? pass.substr(0, pass.rfind(", ")) : complaint.pass;
+    if (family.empty()) return general_key(evidence);
+    if (traits.verdict == Verdict::Hang || traits.verdict == Verdict::Race) {
+        return {in_pass(std::string(to_string(traits.verdict)), family), true};
+    }
+    // An earlier pass made wrong code, and this one only brought that to the verifier's notice.
+    const bool is_own = complaint.pass == family;
+    const bool is_dangling = is_own && is_about_dangling(complaint.words);
+    if (is_own && mlir_symptom_names_defect(traits)) {
+        return {fmt::format("invalid-ir in {}: {}", family, without_op(complaint.words)), true};
+    }
     if (pass.contains(", given ")) return {std::string(pass), true};
-    if (!pass.contains(", on ")) return general_key(evidence);
-    // IR that is broken crashes the verifier about as often as it fails it, and each time in another place.
-    return {in_pass(traits.verdict == Verdict::Crash ? "invalid-ir" : verdict_class(traits), pass), true};
+    if (traits.verdict == Verdict::Crash || is_dangling) {
+        return {in_pass("crash", can_explain_crash(pass) ? pass : family), true};
+    }
+    return {in_pass("wrong code", is_traced ? pass : family), true};
 }
 
 }  // namespace loopsmith::keys

@@ -34,6 +34,8 @@ Tags special_uses(const Case& subject, Verdict verdict);
 
 Key halide_key(const Evidence& evidence);
 Key mlir_key(const Evidence& evidence);
+// Most complaints of its verifier do, together with the pass that they follow.
+bool mlir_symptom_names_defect(const Traits& traits);
 Key tvm_key(const Evidence& evidence, std::string_view ir_before);
 
 }  // namespace loopsmith::keys

@@ -245,12 +245,10 @@ std::vector<TaggedOp> Module::structured_ops() const {
     return found;
 }
 
-bool Module::holds(std::string_view prefix) const {
-    const auto look = [&](mlir::Operation* op) {
-        return op->getName().getStringRef().starts_with(prefix) ? mlir::WalkResult::interrupt()
-                                                                : mlir::WalkResult::advance();
-    };
-    return operation_->walk(look).wasInterrupted();
+int Module::count(std::string_view prefix) const {
+    int found = 0;
+    operation_->walk([&](mlir::Operation* op) { found += op->getName().getStringRef().starts_with(prefix) ? 1 : 0; });
+    return found;
 }
 
 Tree Module::tree() const { return TreeBuilder().build(operation_); }

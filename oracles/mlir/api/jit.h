@@ -15,8 +15,8 @@ namespace loopsmith::mlir_target {
 // Machine code for one function of a module in the LLVM dialect, made as `mlir-runner` makes it.
 class Jit {
 public:
-    // The code calls `allocate` for `malloc`.
-    Jit(const Module& module, const std::string& function, void* (*allocate)(std::size_t));
+    // The code calls `allocate` for `malloc`. `quick` leaves out the code generator's optimizations.
+    Jit(const Module& module, const std::string& function, void* (*allocate)(std::size_t), bool quick);
     ~Jit();
 
     [[nodiscard]] bool ok() const { return entry_ != nullptr; }

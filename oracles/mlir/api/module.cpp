@@ -107,7 +107,8 @@ Status Module::load(std::string_view text) {
 }
 
 Status Module::apply(const Action& action) {
-    const Status status = action.kind == Action::Kind::Transform ? transform(action.text) : run_passes(action.text);
+    const std::string& pipeline = action.kind == Action::Kind::Passes ? action.text : action.shortcut;
+    const Status status = pipeline.empty() ? transform(action.text) : run_passes(pipeline);
     return status.ok() ? verify() : status;
 }
 
@@ -127,12 +128,7 @@ Status Module::transform(const std::string& ops) {
     const auto sequence = llvm::cast<mlir::transform::TransformOpInterface>(script->getBody()->front());
     const auto options = mlir::transform::TransformOptions().enableExpensiveChecks(false);
     if (mlir::succeeded(mlir::transform::applyTransforms(operation_, sequence, {}, options))) return {};
-    const Status failure = state.take_error(Status::Kind::Failed);
-    // This op runs the verifier itself, and reports invalid IR as its own failure.
-    if (llvm::StringRef(ops).contains("transform.apply_registered_pass")) {
-        if (Status after = verify(); !after.ok()) return after;
-    }
-    return failure;
+    return state.take_error(Status::Kind::Failed);
 }
 
 Status Module::run_passes(const std::string& pipeline) {

@@ -22,6 +22,8 @@ struct Action {
     Kind kind = Kind::Transform;
     std::string label;  // the step or pass, for people
     std::string text;   // transform ops that start from the handle `%root`, or a pipeline for a module
+    // If the transform only runs a pass, a pipeline that does the same. It is built once, and not for each case.
+    std::string shortcut;
 };
 
 struct Status {
@@ -81,8 +83,9 @@ public:
 
     [[nodiscard]] std::vector<TaggedOp> tagged(std::string_view tag) const;
     [[nodiscard]] std::vector<TaggedOp> structured_ops() const;
-    // Whether the name of some op starts so.
-    [[nodiscard]] bool holds(std::string_view prefix) const;
+    // The ops whose names start so.
+    [[nodiscard]] int count(std::string_view prefix) const;
+    [[nodiscard]] bool holds(std::string_view prefix) const { return count(prefix) > 0; }
     [[nodiscard]] Tree tree() const;
     [[nodiscard]] std::string text() const;
     [[nodiscard]] const Context& context() const { return *context_; }

@@ -17,6 +17,7 @@ struct Pattern {
     std::string_view iterators;              // in the op's order
     std::vector<std::string_view> operands;  // the two inputs and the result, with spaces between dimensions
     bool has_strides = false;
+    bool has_maps = false;  // that are not the op's default ones
 };
 
 constexpr std::string_view optional_letters = "ncCf";
@@ -25,6 +26,12 @@ const std::vector<Pattern>& product_patterns() {
     static const std::vector<Pattern> patterns = {
         {"matmul", "ijK", {"i K", "K j", "i j"}},
         {"batch_matmul", "bijK", {"b i K", "b K j", "b i j"}},
+        {"matmul", "ijK", {"K i", "K j", "i j"}, false, true},
+        {"matmul", "ijK", {"i K", "j K", "i j"}, false, true},
+        {"matmul", "ijK", {"K i", "j K", "i j"}, false, true},
+        {"batch_matmul", "bijK", {"b K i", "b K j", "b i j"}, false, true},
+        {"batch_matmul", "bijK", {"b i K", "b j K", "b i j"}, false, true},
+        {"batch_matmul", "bijK", {"b i K", "K j", "b i j"}, false, true},
         {"matvec", "iK", {"i K", "K", "i"}},
         {"vecmat", "jK", {"K", "K j", "j"}},
         {"dot", "K", {"K", "K", ""}},
@@ -39,6 +46,8 @@ const std::vector<Pattern>& product_patterns() {
         {"depthwise_conv_2d_nhwc_hwc", "nhwcHW", {"n hH wW c", "H W c", "n h w c"}, true},
         {"depthwise_conv_2d_nchw_chw", "nhwcHW", {"n c hH wW", "c H W", "n c h w"}, true},
         {"conv_2d_nhwc_fhwc", "nhwfHWC", {"n hH wW C", "f H W C", "n h w f"}, true},
+        {"depthwise_conv_2d_nhwc_hwcm", "nhwcfHW", {"n hH wW c", "H W c f", "n h w c f"}, true},
+        {"batch_vecmat", "bjK", {"b K", "b K j", "b j"}},
         {"batch_matvec", "biK", {"b i K", "b K", "b i"}},
         {"batch_reduce_matmul", "BijK", {"B i K", "B K j", "i j"}},
         {"mmt4d", "ijKxyL", {"i K x L", "j K y L", "i j x y"}},
@@ -64,6 +73,18 @@ std::vector<std::string_view> words_of(std::string_view text) {
         text.remove_prefix(std::min(text.size(), words.back().size() + 1));
     }
     return words;
+}
+
+// `indexing_maps = [...]`, for a pattern with one letter for each dimension.
+std::string stated_maps(const Pattern& pattern) {
+    Structured op{.dimensions = std::vector<Dimension>(pattern.iterators.size())};
+    for (const std::string_view operand : pattern.operands) {
+        std::vector<AffineIndex>& map = op.inputs.emplace_back().map;
+        for (const std::string_view word : words_of(operand)) {
+            map.push_back(AffineIndex::of_iterator(pattern.iterators.find(word), pattern.iterators.size()));
+        }
+    }
+    return maps_text(op);
 }
 
 struct Match {
@@ -228,8 +249,13 @@ private:
 
     [[nodiscard]] bool is_wanted(const Pattern& pattern) const {
         const std::string_view style = function_.subject().option("mlir.ops");
+        // One style leaves these to `linalg.contract`.
+        if (pattern.has_maps) return style != "channels";
         if (style == "named" || !pattern.iterators.contains('W')) return true;
-        return pattern.has_strides && (style == "channels" || pattern.name.contains("_nc"));
+        if (style == "channels_first") return pattern.name.contains("_nc");
+        if (style == "channels" || pattern.name.starts_with("pooling")) return pattern.has_strides;
+        if (style == "filters_first") return pattern.name.ends_with("fhwc") || pattern.name.ends_with("fcw");
+        return pattern.name.starts_with("depthwise_conv_1d") || pattern.name.ends_with("hwcm");
     }
 
     std::optional<TensorValue> product() {
@@ -289,7 +315,10 @@ private:
         const std::string steps =
             fmt::format("dilations = dense<[{0}]> : tensor<{2}xi64>, strides = dense<[{1}]> : tensor<{2}xi64>, ",
                         fmt::join(match.dilations, ", "), fmt::join(match.strides, ", "), match.strides.size());
-        return function_.drop_unit_dimensions(plain_op(name, pattern.has_strides ? steps : ""), match.is_added.back());
+        const std::string header =
+            pattern.has_maps ? fmt::format("{} {}", name, stated_maps(pattern)) : std::string(name);
+        return function_.drop_unit_dimensions(plain_op(header, pattern.has_strides ? steps : ""),
+                                              match.is_added.back());
     }
 
     std::optional<TensorValue> reduce() {

@@ -57,6 +57,11 @@ bool is_lowering(std::string_view name) {
            name.ends_with("empty_tensor_to_alloc_tensor");
 }
 
+// A step can run these passes early. In a command, they belong to the lowering.
+bool is_lowering_pass(std::string_view name) {
+    return name == "convert_vector_to_scf" || name.starts_with("lower_") || name.contains("expand");
+}
+
 class ScheduleReader {
 public:
     explicit ScheduleReader(Source& source) : source_(source), outline_(source.subject.program) {}
@@ -80,7 +85,8 @@ public:
                 wants_buffers_ = true;
             } else if (word->first == "convert_linalg_to_loops") {
                 break;
-            } else if (const auto passes = mlir_passes(); find_named(passes, word->first) != nullptr) {
+            } else if (const auto passes = mlir_passes();
+                       find_named(passes, word->first) != nullptr && !is_lowering_pass(word->first)) {
                 add_pass(pass, word->first);
                 source_.note(
                     pass, fmt::format("{} runs as a step, without any options that the command gives it", word->first));

@@ -173,6 +173,20 @@ void lift_generate(Lifter& lifter, const Node& node) {
     lifter.define(node.results[0], view);
 }
 
+// A splat has one element, before its sizes.
+void lift_elements(Lifter& lifter, const Node& node) {
+    const View view = allocate_result(lifter, node, from(node, 1));
+    if (node.name == "tensor.splat") {
+        lifter.for_each(view.sizes,
+                        [&](const Index& each) { lifter.store(view, each, lifter.scalar(node.operands[0])); });
+    } else {
+        for (std::int64_t number = 0; const ValueId element : node.operands) {
+            lifter.store(view, delinearize(index_literal(number++), view.sizes), lifter.scalar(element));
+        }
+    }
+    lifter.define(node.results[0], view);
+}
+
 void lift_pad(Lifter& lifter, const Node& node) {
     const View source = lifter.view(node.operands[0]);
     const Index lows = lifter.mixed(node.integers("static_low"), node.segment(1));
@@ -189,6 +203,19 @@ void lift_pad(Lifter& lifter, const Node& node) {
         lifter.store(view, shifted, lifter.load(source, position));
     });
     lifter.define(node.results[0], view);
+}
+
+void lift_concatenation(Lifter& lifter, const Node& node) {
+    const std::int64_t along = node.integer("dim");
+    Index sizes = lifter.view(node.operands[0]).sizes;
+    for (const ValueId part : from(node, 1)) sizes[along] = sizes[along] + lifter.view(part).sizes[along];
+    const View whole = lifter.allocate(lifter.type(node.results[0]).element, sizes);
+    View rest = whole;
+    for (const ValueId part : node.operands) {
+        lifter.copy(lifter.view(part), rest);
+        rest.offset = rest.offset + lifter.view(part).sizes[along] * rest.strides[along];
+    }
+    lifter.define(node.results[0], whole);
 }
 
 // An empty slice may start anywhere.
@@ -253,6 +280,9 @@ Handlers view_handlers() {
         {"tensor.extract", lift_load},
         {"tensor.insert", lift_store},
         {"tensor.generate", lift_generate},
+        {"tensor.from_elements", lift_elements},
+        {"tensor.splat", lift_elements},
+        {"tensor.concat", lift_concatenation},
         {"tensor.pad", lift_pad},
         {"bufferization.alloc_tensor", lift_alloc_tensor},
         {"bufferization.materialize_in_destination", lift_materialize},

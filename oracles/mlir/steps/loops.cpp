@@ -7,6 +7,9 @@
 namespace loopsmith::mlir_target {
 namespace {
 
+// The time of bufferization grows with the cube of a chain of slices, and would pass for a hang.
+constexpr int most_inserted_slices = 64;
+
 // A handle to the step's loop, which must be an `scf.for`.
 std::string match_serial(Scheduler& scheduler, TransformOps& ops, const Loop& loop) {
     if (scheduler.module().tagged(loop.tag).front().name != "scf.for") {
@@ -15,11 +18,20 @@ std::string match_serial(Scheduler& scheduler, TransformOps& ops, const Loop& lo
     return ops.match(loop.tag);
 }
 
+// The same, as a handle of that op's type.
+std::string match_typed(Scheduler& scheduler, TransformOps& ops, const Loop& loop) {
+    return ops.typed(
+        fmt::format("cast {} : !transform.any_op to !transform.op<\"scf.for\">", match_serial(scheduler, ops, loop)));
+}
+
 void unroll(Scheduler& scheduler, const Loop& loop, std::int64_t factor) {
     scheduler.multiply_code(factor);
     TransformOps ops = scheduler.ops();
     ops.effect(fmt::format("loop.unroll {} {{factor = {}}}", match_serial(scheduler, ops, loop), factor));
     scheduler.run(ops);
+    if (scheduler.module().count("tensor.insert_slice") > most_inserted_slices) {
+        refuse_no_form(fmt::format("unrolling would leave more than {} inserted slices", most_inserted_slices));
+    }
 }
 
 void apply_unroll(Scheduler& scheduler, const Step& step) {
@@ -37,9 +49,21 @@ void apply_peel(Scheduler& scheduler, const Step& step) {
     const Loop& loop = built_loop(scheduler, step.stage, step.word("v"));
     scheduler.multiply_code(2);
     TransformOps ops = scheduler.ops();
-    const std::string serial = ops.typed(
-        fmt::format("cast {} : !transform.any_op to !transform.op<\"scf.for\">", match_serial(scheduler, ops, loop)));
+    const std::string serial = match_typed(scheduler, ops, loop);
     ops.call(fmt::format("loop.peel {} {{peel_front = {}}}", serial, step.word("peel_front")), 2, {"scf.for"});
+    scheduler.run(ops);
+}
+
+void apply_pipeline(Scheduler& scheduler, const Step& step) {
+    const std::int64_t latency = step.integer("read_latency");
+    if (latency < 1 || !fits(Scalar::I8, latency)) refuse_no_form("the latency must lie between 1 and 127");
+    const Loop& loop = built_loop(scheduler, step.stage, step.word("v"));
+    scheduler.require(!scheduler.script().is_bufferized && !scheduler.module().holds("memref."), "pipeline.buffers",
+                      "pipelining moves reads past the writes of earlier iterations");
+    scheduler.multiply_code(latency + 1);
+    TransformOps ops = scheduler.ops();
+    const std::string serial = match_typed(scheduler, ops, loop);
+    ops.call(fmt::format("loop.pipeline {} {{read_latency = {}}}", serial, latency), 1, {"scf.for"});
     scheduler.run(ops);
 }
 
@@ -67,10 +91,11 @@ void apply_fuse(Scheduler& scheduler, const Step& step) {
     model.loops.erase(model.loops.begin() + (&inner - model.loops.data()));
 }
 
-void apply_hoist_subsets(Scheduler& scheduler, const Step& step) {
+// For a transform that has the step's name, and takes nothing but the loop.
+void apply_on_loop(Scheduler& scheduler, const Step& step) {
     const Loop& loop = built_loop(scheduler, step.stage, step.word("v"));
     TransformOps ops = scheduler.ops();
-    ops.effect("loop.hoist_loop_invariant_subsets " + match_serial(scheduler, ops, loop));
+    ops.effect(fmt::format("loop.{} {}", transform_name(step), match_serial(scheduler, ops, loop)));
     scheduler.run(ops);
 }
 
@@ -94,6 +119,9 @@ void apply_merge(Scheduler& scheduler, const Step& step) {
     Loop& partner = built_loop(scheduler, other, step.word("w"));
     if (own.tag == partner.tag) refuse_no_form("the loops are already one");
     TransformOps ops = scheduler.ops();
+    ops.label_as("loop.fuse_sibling");
+    // Equal bounds count as such only if they are the same values.
+    ops.effect("apply_cse to " + ops.match(kernel_tag));
     const std::string target = ops.match(own.tag);
     const auto fused =
         ops.call(fmt::format("loop.fuse_sibling {} into {}", target, ops.match(partner.tag)), 1, {"", ""});
@@ -161,7 +189,9 @@ std::vector<StepEntry> loop_steps() {
         {"mlir.unroll", apply_unroll_by},
         {"mlir.peel", apply_peel},
         {"mlir.coalesce", apply_coalesce},
-        {"mlir.hoist_loop_invariant_subsets", apply_hoist_subsets},
+        {"mlir.hoist_loop_invariant_subsets", apply_on_loop},
+        {"mlir.promote_if_one_iteration", apply_on_loop},
+        {"mlir.pipeline", apply_pipeline},
     };
 }
 

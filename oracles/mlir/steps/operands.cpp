@@ -1,6 +1,5 @@
 // The steps on the pad or pack that makes an operand, and on the unpack that takes a result.
 #include <algorithm>
-#include <numeric>
 
 #include "ir/names.h"
 #include "oracles/mlir/steps/steps.h"
@@ -68,13 +67,9 @@ std::int64_t loop_count(const Scheduler& scheduler, const Step& step) {
 
 void apply_hoist_pad(Scheduler& scheduler, const Step& step) {
     const std::string& tag = helper_tag(scheduler, step);
-    std::string transpose;
-    if (const auto& order = step.integers("transpose"); !order.empty()) {
-        Integers in_order(scheduler.module().tagged(tag).front().extents.size());
-        std::iota(in_order.begin(), in_order.end(), 0);
-        if (!std::ranges::is_permutation(order, in_order)) refuse_no_form("`transpose` must permute the dimensions");
-        transpose = fmt::format(", transpose by [{}]", fmt::join(order, ", "));
-    }
+    const Integers& order = step.integers("transpose");
+    check_permutation(order, scheduler.module().tagged(tag).front().extents.size(), "transpose");
+    const std::string transpose = order.empty() ? "" : fmt::format(", transpose by [{}]", fmt::join(order, ", "));
     TransformOps ops = scheduler.ops();
     ops.call(
         fmt::format("structured.hoist_pad {} by {} loops{}", ops.match(tag), loop_count(scheduler, step), transpose),
@@ -112,8 +107,10 @@ void apply_tile_operand(Scheduler& scheduler, const Step& step) {
     scheduler.require(loops > 0 && std::ranges::min(sizes) >= 0 && fits(Scalar::I16, std::ranges::max(sizes)),
                       "tile.bad-size", "sizes must lie between 0 and 32767, and not all be 0");
     TransformOps ops = scheduler.ops();
-    const auto made = ops.call(
-        fmt::format("structured.tile_using_for {} tile_sizes [{}]", ops.match(tag), fmt::join(sizes, ", ")), 1 + loops);
+    const bool is_parallel = is_set(step, "use_forall");
+    const auto made = ops.call(fmt::format("structured.tile_using_{} {} tile_sizes [{}]",
+                                           is_parallel ? "forall" : "for", ops.match(tag), fmt::join(sizes, ", ")),
+                               1 + (is_parallel ? 1 : loops));
     tag = ops.tag(made[0], "operand." + step.word("tensor"));
     scheduler.run(ops);
 }

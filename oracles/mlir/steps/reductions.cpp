@@ -62,6 +62,7 @@ void apply_tile_reduction_forall(Scheduler& scheduler, const Step& step) {
     scheduler.require_tensors();
     StageModel& model = settled_stage(scheduler, step);
     const Integers threads = tile_sizes(scheduler, model, step.integers("threads"));
+    if (!step.has("tile_sizes")) require_filled_windows(scheduler, model, threads);
     TransformOps ops = scheduler.ops();
     std::string op =
         fmt::format("structured.tile_reduction_using_forall {} {} by num_threads = [{}]", ops.match(model.tag),
@@ -83,7 +84,7 @@ void apply_tile_reduction_forall(Scheduler& scheduler, const Step& step) {
 struct ReductionSplit {
     std::int64_t factor;
     std::int64_t result_dimension = 0;
-    std::vector<std::string_view> flags;
+    Flags flags;
 };
 
 // Returns the axis that it adds too, which is parallel and has `factor` iterations.
@@ -119,11 +120,8 @@ std::pair<PartialResults, std::size_t> split_reduction(Scheduler& scheduler, Sta
 
 void apply_split_reduction(Scheduler& scheduler, const Step& step) {
     scheduler.require_tensors();
-    ReductionSplit split{step.integer("split_factor")};
+    ReductionSplit split{.factor = step.integer("split_factor"), .flags = flags_of(step)};
     if (step.has("insert_split_dimension")) split.result_dimension = step.integer("insert_split_dimension");
-    for (const std::string_view flag : {"inner_parallel", "use_scaling_algorithm", "use_alloc"}) {
-        if (is_set(step, flag)) split.flags.push_back(flag);
-    }
     split_reduction(scheduler, settled_stage(scheduler, step), split);
 }
 

@@ -192,6 +192,10 @@ void Scheduler::require_tensors() const {
     if (script_.is_bufferized) refuse_no_form("the step works on tensors, and the program is already bufferized");
 }
 
+void Scheduler::require_buffers() const {
+    if (!script_.is_bufferized) refuse_no_form("the step works on buffers, so `mlir.bufferize` must come first");
+}
+
 void Scheduler::multiply_code(std::int64_t factor) {
     if (factor > most_code_growth / state_.code_growth) {
         refuse_no_form(fmt::format("unrolling would make more than {} copies of a body", most_code_growth));

@@ -63,6 +63,7 @@ public:
 
     // What blame calls the action, if not by its first op that does more than move handles.
     void label_as(std::string_view label) { action_.label = label; }
+    void shorten_to(std::string pipeline) { action_.shortcut = std::move(pipeline); }
 
     [[nodiscard]] const Action& action() const { return action_; }
 
@@ -101,6 +102,7 @@ public:
     // Refuses the step as the caller's fault, unless the rule is waived.
     void require(bool holds, std::string_view rule, std::string_view message) const;
     void require_tensors() const;
+    void require_buffers() const;
     // Counts code growth, and refuses the step past the limit.
     void multiply_code(std::int64_t factor);
 

@@ -164,6 +164,7 @@ void apply_tile_using_forall(Scheduler& scheduler, const Step& step) {
     StageModel& model = settled_stage(scheduler, step);
     const Integers sizes = spatial_sizes(scheduler, model, step);
     const bool counts_tiles = is_set(step, "num_threads");
+    if (counts_tiles) require_filled_windows(scheduler, model, sizes);
     TransformOps ops = scheduler.ops();
     const auto made = ops.call(fmt::format("structured.tile_using_forall {} {} [{}]", ops.match(model.tag),
                                            counts_tiles ? "num_threads" : "tile_sizes", fmt::join(sizes, ", ")),
@@ -182,14 +183,13 @@ void apply_tile_and_fuse(Scheduler& scheduler, const Step& step) {
     scheduler.require_tensors();
     StageModel& model = settled_stage(scheduler, step);
     const Integers sizes = spatial_sizes(scheduler, model, step);
-    std::vector<std::string_view> flags;
-    for (const std::string_view flag : {"use_forall", "apply_cleanup"}) {
-        if (is_set(step, flag)) flags.push_back(flag);
-    }
+    const Integers& order = step.integers("interchange");
+    check_permutation(order, sizes.size(), "interchange");
+    const std::string interchange = order.empty() ? "" : fmt::format(" interchange [{}]", fmt::join(order, ", "));
     const std::size_t loops = is_set(step, "use_forall") ? 1 : sizes.size() - std::ranges::count(sizes, 0);
     TransformOps ops = scheduler.ops();
-    const auto made = ops.call(fmt::format("structured.fuse {} tile_sizes [{}] {{{}}}", ops.match(model.tag),
-                                           fmt::join(sizes, ", "), fmt::join(flags, ", ")),
+    const auto made = ops.call(fmt::format("structured.fuse {} tile_sizes [{}]{} {{{}}}", ops.match(model.tag),
+                                           fmt::join(sizes, ", "), interchange, fmt::join(flags_of(step), ", ")),
                                1 + loops);
     model.tag = ops.tag(made[0], "op." + model.name);
     for (std::size_t level = 1; level <= loops; ++level) ops.tag(made[level], "loop");
