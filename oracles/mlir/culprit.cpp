@@ -30,7 +30,7 @@ bool has_extent(const Tree& tree, const Node& node, std::int64_t extent) {
 }
 
 bool is_named_op(const Node& node) {
-    return node.find("reductions") != nullptr && node.name != "linalg.generic" && node.name != "linalg.fill" &&
+    return node.is_structured() && node.name != "linalg.generic" && node.name != "linalg.fill" &&
            node.name != "linalg.reduce";
 }
 

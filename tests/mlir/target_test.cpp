@@ -1,8 +1,12 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "fuzz/campaign/blame.h"
+#include "fuzz/campaign/defect_key.h"
 #include "fuzz/generator.h"
 #include "ir/print.h"
+#include "ir/steps/mlir_rewrites.h"
 #include "oracles/mlir/run_lines.h"
 #include "tests/mlir/mlir.h"
 
@@ -62,6 +66,14 @@ TEST(MlirSteps, EachBecomesItsTransformAndKeepsTheResult) {
         {padded + "C.mlir.bufferize_to_allocation(A)", "bufferize_to_allocation"},
         {"C.pack([2, 0, 4])\nC.mlir.pack_transpose(A, outer_perm=[1, 0])", "pack_transpose"},
         {"C.pack([2, 0, 4])\nC.mlir.tile_operand(A, [1, 1])", "tile_sizes [1, 1]"},
+        {"C.pack([2, 0, 4])\nC.mlir.tile_operand(A, [1, 1], use_forall=true)", "tile_using_forall"},
+        {"C.pack([2, 0, 4])\nC.mlir.lower_packs(always_reshape=true)", "lowerPadLikeWithInsertSlice = false"},
+        {"C.mlir.pack_greedily([2, 3, 4], order=[1, 2, 0])", "matmul_inner_dims_order = [1, 2, 0]"},
+        {"D.mlir.fuse([2, 3], interchange=[1, 0])", "interchange [1, 0]"},
+        {"C.mlir.promote_tensor(1)", "promote_tensor"},
+        {"C.split(j, jo, ji, 7)\nC.mlir.promote_if_one_iteration(jo)", "promote_if_one_iteration"},
+        {"C.mlir.bufferize(top_down)\nC.mlir.convert_to_loops()", "analysis-heuristic=top-down"},
+        {"D.mlir.apply_registered_pass(remove_dead_values)", "remove-dead-values"},
         {tiled + "C.mlir.peel(io)", "loop.peel"},
         {tiled + "C.mlir.insert_slice_to_copy()\nC.mlir.eliminate_empty_tensors()", "insert_slice_to_copy"},
         {tiled + "C.mlir.bufferize()\nC.mlir.promote()", "structured.promote"},
@@ -73,6 +85,53 @@ TEST(MlirSteps, EachBecomesItsTransformAndKeepsTheResult) {
          R"("tile-size" = 3, "separate" = true)"},
     };
     for (const auto& [schedule, in_script] : schedules) expect_pass(dense_layer(schedule), in_script);
+}
+
+TEST(MlirSteps, IndependentLoopsMerge) {
+    expect_pass(parse_case("input A: i32[6]\noutput P: i32[6]\noutput Q: i32[6]\nP[i] = A[i] + 1\nQ[i] = A[i] * 2\n"
+                           "schedule:\nP.split(i, a, b, 2)\nQ.split(i, c, d, 2)\nP.merge(a, Q, c)"),
+                "fuse_sibling");
+}
+
+// The worker runs a pass from a pipeline, and the reproducer from a transform op. Each spells the options its own way.
+TEST(MlirSteps, EveryRewriteAndStrategyIsSpelledAsMlirKnowsIt) {
+    const auto target = open_target("mlir@22", {.mode = Mode::Lift});
+    std::string all_passes;
+    const auto check = [&](const std::string& step) {
+        const Outcome outcome =
+            target->check_one(parse_case("output P: i32[]\nP[] = 1\nschedule:\nP.mlir.bufferize()\n" + step));
+        EXPECT_EQ(outcome.verdict, Verdict::Pass) << step << outcome.detail;
+        if (step.contains("registered")) all_passes += step;
+    };
+    for (const auto& [kind, table] :
+         {std::pair("patterns", mlir_pattern_sets()), std::pair("registered_pass", mlir_passes())}) {
+        for (const MlirRewrite& rewrite : table) {
+            // They count as unrolling.
+            const char* size = rewrite.name.contains("loop_unroll") ? ", size=1" : "";
+            check(fmt::format("P.mlir.apply_{}({}{})\n", kind, rewrite.name, size));
+            for (const MlirStrategy& strategy : mlir_strategies()) {
+                if (strategy.rewrite != rewrite.name) continue;
+                check(fmt::format("P.mlir.apply_{}({}{}, strategy={})\n", kind, rewrite.name, size, strategy.name));
+            }
+        }
+    }
+    const ProcessResult result =
+        run_lines(parse_case("output P: i32[]\nP[] = 1\nschedule:\nP.mlir.bufferize()\n" + all_passes));
+    EXPECT_TRUE(result.succeeded()) << result.error_tail;
+}
+
+TEST(MlirOptions, NamedOpsTakeTransposedAndConcatenatedOperands) {
+    expect_pass(parse_case("input A: i32[3, 2]\ninput B: i32[3, 4]\noutput C: i32[2, 4]\n"
+                           "C[i, j] = sum(k < 3) A[k, i] * B[k, j]\noption mlir.ops = named"),
+                "linalg.matmul indexing_maps");
+    expect_pass(parse_case("input A: i32[2, 3]\ninput B: i32[2, 2]\noutput C: i32[2, 5]\n"
+                           "C[i, j] = if j < 3 then A[i, j] else B[i, j - 3]\noption mlir.border = pad"),
+                "tensor.concat dim(1)");
+    const std::string convolution =
+        "input A: i32[4, 5]\ninput W: i32[2, 2]\noutput C: i32[3, 4]\n"
+        "C[i, j] = sum(k < 2, r < 2) A[i + k, j + r] * W[k, r]\noption mlir.ops = ";
+    expect_pass(parse_case(convolution + "filters_first\nschedule:\nC.mlir.transpose_conv2d()"), "conv_2d_nhwc_fhwc");
+    expect_pass(parse_case(convolution + "depthwise"), "depthwise_conv_2d_nhwc_hwcm");
 }
 
 TEST(MlirOptions, EachChangesThePayloadAndKeepsTheResult) {
@@ -110,6 +169,48 @@ TEST(MlirRefusals, TheCallersDutiesAreNeverBroken) {
     EXPECT_EQ(first_rule(dense_layer("C.mlir.vectorize([4, 7, 6])")), "caller.vectorize.below-extent");
     EXPECT_EQ(first_rule(dense_layer("C.split(i, io, ii, 0)")), "caller.split.bad-factor");
     EXPECT_EQ(first_rule(dense_layer("C.merge(i, D, i)")), "caller.merge.dependent");
+}
+
+TEST(MlirRefusals, NoThreadGetsAnEmptyTileOfAWindow) {
+    const std::string window = "input A: i32[5]\noutput P: i32[2]\nP[i] = sum(k < 3) A[2 * i + k]\nschedule:\n";
+    EXPECT_EQ(first_rule(parse_case(window + "P.mlir.tile_reduction_using_forall([0, 4])")), "caller.tile.empty");
+    EXPECT_EQ(first_rule(parse_case(window + "P.mlir.tile_using_forall([3, 0], num_threads=true)")),
+              "caller.tile.empty");
+    EXPECT_EQ(first_rule(parse_case(window + "P.mlir.tile_reduction_using_forall([0, 3])")), "pass");
+}
+
+TEST(MlirRefusals, PassesThatCheckNoDependencesGetNone) {
+    const std::string affine = "C.mlir.bufferize()\nC.mlir.apply_registered_pass(convert_linalg_to_affine_loops)\n";
+    EXPECT_EQ(first_rule(dense_layer(affine + "C.mlir.apply_registered_pass(affine_loop_unroll_jam)")),
+              "caller.unroll_jam.dependent");
+    EXPECT_EQ(first_rule(
+                  dense_layer("C.pad([j], multiples=[4])\n" + affine + "C.mlir.apply_registered_pass(affine_scalrep)")),
+              "caller.affine.aliased-views");
+    EXPECT_EQ(first_rule(dense_layer("C.split(k, ko, ki, 1)\nC.mlir.bufferize()\nC.mlir.pipeline(ko, 1)")),
+              "caller.pipeline.buffers");
+}
+
+TEST(MlirLimits, UnrollingStopsBeforeBufferizationWouldPassForAHang) {
+    EXPECT_EQ(first_rule(parse_case("output P: i32[64]\noutput Q: i32[64]\nP[i], Q[i] = i, 1\nschedule:\nP.unroll(i)")),
+              "skip.no-form");
+}
+
+TEST(MlirLimits, AKernelThatUsesUpItsStackIsNoFinding) {
+    const Outcome outcome = open_target("mlir@22", {.mode = Mode::Native})->check_one(parse_case(R"(
+        input A: i32[7, 7]
+        temp P: i32[7, 7]
+        temp Q: i32[7, 5]
+        output R: i32[3, 2]
+        P[i, j] = A[i, j] - 1
+        Q[i, j] = P[i, j + 1] + P[i, 0]
+        R[i, j] = sum(k < 3, r < 3) Q[0, j]
+        option mlir.reads = extract
+        schedule:
+        Q.compute_at(R, r)
+        P.parallel(j)
+        P.compute_at(R, j)
+        P.vectorize(j))"));
+    EXPECT_FALSE(is_finding(outcome.verdict)) << outcome.detail;
 }
 
 TEST(MlirRefusals, ThePackOfAnInitIsNotTransposedWithoutItsUnpack) {
@@ -176,6 +277,35 @@ TEST(MlirBlame, ABadSliceIsTheFaultOfTheTilingThatMadeIt) {
         "input A: i32[2]\noutput P: i32[2]\nP[i] = A[1 - i]\nschedule:\n"
         "P.mlir.unroll(i, 1)\nP.mlir.bufferize()\nP.mlir.promote()");
     EXPECT_EQ(find_blame(mlir(), subject, mlir().check_one(subject)).pass, "tiling, given an irregular indexing map");
+}
+
+TEST(MlirBlame, ACrashIsNotPutDownToAnEarlierWrongValue) {
+    const Case subject = parse_case(
+        "output P: i32[2]\noutput Q: i32[1, 0]\nP[i] = i\nQ[i, j] = 1\nschedule:\nP.pack([2])\nQ.split(i, a, b, 1)");
+    EXPECT_THAT(find_blame(mlir(), subject, mlir().check_one(subject)).pass, testing::StartsWith("tiling"));
+}
+
+std::string key_of(const std::string& text) {
+    const Case subject = parse_case(text);
+    const Outcome outcome = mlir().check_one(subject);
+    EXPECT_TRUE(is_finding(outcome.verdict)) << text;
+    const Blame blame = find_blame(mlir(), subject, outcome);
+    return defect_key({traits_of(subject, outcome), subject, blame.pass}, "mlir", blame.before).text;
+}
+
+TEST(MlirKeys, AWrongShapeIsOneDefectWhetherOrNotTheVerifierSeesIt) {
+    const std::string window = "input A: i32[2]\noutput P: i32[1]\nP[i] = sum(k < 2) A[i + k]\noption mlir.shapes = ";
+    const std::string schedule = "\nschedule:\nP.pad([i], multiples=[2])";
+    EXPECT_EQ(key_of(window + "static" + schedule), key_of(window + "cast" + schedule));
+}
+
+TEST(MlirKeys, TwoComplaintsAboutOnePassAreTwoDefects) {
+    const auto key_in_corpus = [](const std::string& name) {
+        return key_of(to_string(load_case("corpus/mlir/" + name + ".case")));
+    };
+    EXPECT_NE(key_in_corpus("flatten_dynamic_allocation"), key_in_corpus("flatten_wide_transfer"));
+    EXPECT_NE(key_in_corpus("super_vectorize_invariant_store"), key_in_corpus("super_vectorize_outer_bound"));
+    EXPECT_NE(key_in_corpus("specialize_transposed_matmul"), key_in_corpus("specialize_dilated_convolution"));
 }
 
 TEST(MlirExport, ARightSchedulePassesItsRunLines) {

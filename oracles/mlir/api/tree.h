@@ -78,6 +78,7 @@ struct Node {
     [[nodiscard]] std::string_view text(std::string_view attribute) const;
     // One group of the operands, for an op that has several groups.
     [[nodiscard]] std::vector<ValueId> segment(std::size_t position) const;
+    [[nodiscard]] bool is_structured() const { return find("reductions") != nullptr && !regions.empty(); }
     [[nodiscard]] const Block& body() const { return regions.front(); }
 };
 

@@ -9,7 +9,8 @@
 #include "ir/parse.h"
 #include "ir/print.h"
 #include "oracles/mlir/compiler.h"
-#include "oracles/mlir/import/source.h"
+#include "oracles/mlir/import/payload.h"
+#include "oracles/mlir/import/schedule.h"
 #include "oracles/mlir/reproducer.h"
 
 namespace loopsmith::mlir_target {
@@ -155,8 +156,8 @@ Imported read_report(const Report& report) {
     }
     const Tree tree = module.tree();
     Source source{tree};
-    read_payload(source);
-    read_schedule(source, report.blocks);
+    PayloadReader(source).read();
+    ScheduleReader(source).read(report.blocks);
     std::string text = to_string(source.subject);
     for (const Stage& stage : source.subject.program.stages) {
         text.insert(text.find('\n', text.find('\n' + stage.name + '[') + 1),

@@ -96,8 +96,4 @@ Expr folded(Op op, const Expr& left, const Expr& right);
 Expr index_of(const AffineTerm& term, const std::vector<Expr>& inputs);
 std::vector<std::string_view> lines_of(std::string_view text);
 
-void read_payload(Source& source);
-// The RUN lines among `blocks` say which sequences and passes run.
-void read_schedule(Source& source, const std::vector<CodeBlock>& blocks);
-
 }  // namespace loopsmith::mlir_target

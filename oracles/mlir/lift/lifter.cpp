@@ -148,7 +148,7 @@ void Lifter::split_paths(std::span<const Node> nodes, FunctionRef<void(const Nod
 }
 
 void Lifter::lift_op(const Node& node) {
-    if (node.find("reductions") != nullptr && !node.regions.empty()) return lift_structured(*this, node);
+    if (node.is_structured()) return lift_structured(*this, node);
     const auto handler = handlers().find(node.name);
     const auto is_known = [&](ValueId value) {
         return type(value).kind != ValueType::Kind::Other && type(value).stood_for.empty();
