@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "ir/names.h"
 
@@ -22,6 +23,16 @@ bool has_index(const Node& node, bool (*fits)(const AffineTerm&)) {
     const Attribute* maps = node.find("indexing_maps");
     return maps != nullptr &&
            std::ranges::any_of(maps->items, [&](const Attribute& map) { return std::ranges::any_of(map.map, fits); });
+}
+
+bool repeats_iterator(const Node& node) {
+    const Attribute* maps = node.find("indexing_maps");
+    return maps != nullptr && std::ranges::any_of(maps->items, [](const Attribute& map) {
+               std::set<std::int64_t> seen;
+               return std::ranges::any_of(map.map, [&](const AffineTerm& term) {
+                   return term.kind == Kind::Input && !seen.insert(term.value).second;
+               });
+           });
 }
 
 bool has_extent(const Tree& tree, const Node& node, std::int64_t extent) {
@@ -66,6 +77,7 @@ constexpr Hazard hazards[] = {
          return has_item(op.integers("reductions"), 1) &&
                 has_index(op, [](const AffineTerm& term) { return term.kind == Kind::Constant; });
      }},
+    {"on a repeated iterator", [](const Tree&, const Node& op) { return repeats_iterator(op); }},
     {"on a named op", [](const Tree&, const Node& op) { return is_named_op(op); }},
     {"on tiles", [](const Tree&, const Node& op) { return op.name.ends_with("insert_slice"); }},
 };

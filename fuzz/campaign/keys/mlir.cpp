@@ -32,7 +32,8 @@ Complaint complaint_of(const Traits& traits) {
 // The verifier sees these where shapes are constant. Where they are not, the same fault is silent.
 bool is_about_shapes(std::string_view words) {
     return mentions(words, {"inferred operand", "inferred input", "out bounds", "non negative", "expected operand",
-                            "expand_shape", "collapse_shape", "unexpected result less", "expected position attribute"});
+                            "input rank", "inferred mask", "expand_shape", "collapse_shape", "unexpected result less",
+                            "expected position attribute"});
 }
 
 // IR that points to freed memory crashes the verifier about as often as it fails it, and each time in another place.
@@ -40,11 +41,12 @@ bool is_about_dangling(std::string_view words) { return mentions(words, {"null o
 
 // Several ops share the checks of their sizes and indices.
 std::string_view without_op(std::string_view words) {
-    for (const std::string_view check :
-         {"incorrect number", "operand cannot used", "basis element", "requires permutation_map"}) {
+    for (const std::string_view check : {"incorrect number", "operand cannot used", "basis element",
+                                         "requires permutation_map", "expected result type"}) {
         if (words.contains(check)) return check;
     }
-    return words;
+    const bool is_named_op = mentions(words, {"linalg reduce", "linalg map", "linalg transpose", "linalg broadcast"});
+    return is_named_op ? "the shapes of a named op" : words;
 }
 
 // A crash is seldom about what an op computes, which is only left over from the reduction.
