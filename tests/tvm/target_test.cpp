@@ -112,6 +112,8 @@ TEST_F(Tvm, NoOptionChangesAResult) {
 TEST_F(Tvm, GeneratedCasesLiftAndAgreeWithTheirNativeRuns) {
     int compiled = 0;
     int lifted = 0;
+    std::int64_t tried = 0;
+    std::int64_t applied = 0;
     for (std::uint64_t seed = 0; seed < 60; ++seed) {
         Random random(seed);
         const Case subject = generate_case(random, target_->info().capabilities);
@@ -120,9 +122,13 @@ TEST_F(Tvm, GeneratedCasesLiftAndAgreeWithTheirNativeRuns) {
         EXPECT_THAT(outcome.detail, Not(HasSubstr("a fault in the adapter"))) << to_string(subject);
         compiled += outcome.native && outcome.verdict <= Verdict::OutOfBounds ? 1 : 0;
         lifted += outcome.lifted ? 1 : 0;
+        tried += outcome.lifted ? std::ssize(subject.steps) : 0;
+        applied += outcome.lifted ? outcome.steps_applied : 0;
     }
     EXPECT_GE(compiled, 40);
     EXPECT_GE(lifted * 100, compiled * 95);
+    EXPECT_GE(applied * 100, tried * 75);
+    EXPECT_LT(applied, tried);
 }
 
 TEST_F(Tvm, WhatIsNoBugIsRefused) {
