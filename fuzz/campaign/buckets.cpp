@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "fuzz/campaign/defect_key.h"
+#include "ir/parse.h"
 
 namespace loopsmith {
 namespace {
@@ -12,6 +13,7 @@ constexpr double failure_cost = 20;
 constexpr double hang_cost = 500;
 // Odds start low, and need evidence to rise.
 constexpr double prior_checks = 20;
+constexpr std::int64_t common_count = 100;
 constexpr std::size_t most_keys = 50'000;
 
 std::size_t specificity(const Traits& pattern) { return 2 * pattern.steps.size() + pattern.features.size(); }
@@ -74,6 +76,26 @@ Bucket* Buckets::resembled_by(const Traits& failure, bool regression) {
         if (commonest == nullptr || finding.count > commonest->finding.count) commonest = &bucket;
     }
     return commonest;
+}
+
+const Finding* Buckets::common_form_of(const Finding& rare) const {
+    const auto pass_of = [](const Example& example) { return example.blame ? example.blame->pass : std::string(); };
+    const auto likelihood = [&](const Finding& common) {
+        return std::tuple(common.example.traits.steps.size(), common.verdict() == rare.verdict(), common.count);
+    };
+    const Case subject = parse_case(rare.example.text);
+    const Finding* likeliest = nullptr;
+    for (const auto& [id, bucket] : buckets_) {
+        const Finding& common = bucket.finding;
+        if (common.count < common_count || common.fixed || common.shared != rare.shared) continue;
+        if (likeliest != nullptr && likelihood(common) <= likelihood(*likeliest)) continue;
+        if (may_show({rare.example.traits, subject, pass_of(rare.example)},
+                     {common.example.traits, parse_case(common.example.text), pass_of(common.example)},
+                     rare.build.family)) {
+            likeliest = &common;
+        }
+    }
+    return likeliest;
 }
 
 const Finding* Buckets::with_key(const std::string& key) const {

@@ -44,6 +44,8 @@ public:
     // Less than a match: a defect with this symptom, and with steps that the failure has if the symptom is a common
     // one.
     Bucket* resembled_by(const Traits& failure, bool regression);
+    // The common defect that a reduced case with a key of its own is most likely a rare form of, if any.
+    [[nodiscard]] const Finding* common_form_of(const Finding& rare) const;
     static void count(Bucket& bucket, const Traits& failure, double seconds);
     // For a case that is about to be checked: the steps of a defect that it is too likely to show again.
     std::optional<Tags> steps_to_avoid(const Traits& candidate, Random& random);

@@ -7,6 +7,11 @@
 #include "fuzz/campaign/keys/parts.h"
 
 namespace loopsmith {
+namespace {
+
+bool has_own_keys(std::string_view compiler) { return compiler == "halide" || compiler == "mlir" || compiler == "tvm"; }
+
+}  // namespace
 
 bool symptom_names_defect(const Traits& traits) {
     if (keys::mlir_symptom_names_defect(traits)) return true;
@@ -30,8 +35,11 @@ Key defect_key(Evidence evidence, std::string_view compiler, std::string_view ir
 }
 
 Tags special_uses(const Case& subject, Verdict verdict, std::string_view compiler) {
-    const bool has_own_keys = compiler == "halide" || compiler == "mlir" || compiler == "tvm";
-    return has_own_keys ? Tags() : keys::special_uses(subject, verdict);
+    return has_own_keys(compiler) ? Tags() : keys::special_uses(subject, verdict);
+}
+
+bool may_show(const Evidence& rare, const Evidence& common, std::string_view compiler) {
+    return !has_own_keys(compiler) && keys::may_show(rare, common);
 }
 
 bool keeps_culprit(const std::vector<Step>& steps, const std::vector<Step>& fewer, std::string_view compiler) {

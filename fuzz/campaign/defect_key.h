@@ -33,6 +33,9 @@ Key defect_key(Evidence evidence, std::string_view compiler, std::string_view ir
 // another shows another defect.
 Tags special_uses(const Case& subject, Verdict verdict, std::string_view compiler);
 
+// Whether nothing but some more steps tells a rare reduced case from a common one. They may only expose its defect.
+bool may_show(const Evidence& rare, const Evidence& common, std::string_view compiler);
+
 // Whether a case near a reduced one, with `fewer` steps, can show the same defect.
 bool keeps_culprit(const std::vector<Step>& steps, const std::vector<Step>& fewer, std::string_view compiler);
 

@@ -17,6 +17,8 @@ constexpr std::size_t most_unexplained = 400;
 // With more than this waiting, reductions are behind.
 constexpr std::size_t short_backlog = 20;
 constexpr std::size_t most_doubtful = 100;
+// A defect that this many failures did not show is rare.
+constexpr std::int64_t early_failures = 2000;
 constexpr std::size_t most_leads = 20'000;
 // However many wait, there is room for this many of each symptom.
 constexpr std::ptrdiff_t fewest_per_symptom = 4;
@@ -131,7 +133,7 @@ void Triage::submit(Suspect suspect, const Tools& tools) {
     suspect.regression = tools.baseline != nullptr && !suspect.shared;
     suspect.traits = traits_of(suspect.failure.subject, suspect.failure.outcome);
     const std::scoped_lock lock(mutex_);
-    saw_failure_ = true;
+    suspect.number = ++failures_;
     enqueue(std::move(suspect));
 }
 
@@ -262,6 +264,15 @@ void Triage::examine(Suspect& suspect, const Tools& tools) {
 
     const std::scoped_lock lock(mutex_);
     ++reductions_;
+    if (suspect.number > early_failures && finding.reduced && buckets_.with_key(finding.key) == nullptr) {
+        // As its variant, it is examined again once that defect is fixed.
+        if (const Finding* common = buckets_.common_form_of(finding)) {
+            finding.aliases = {narrow_key(finding.key, finding.example.traits)};
+            finding.variants = {finding.example.text};
+            finding.example = common->example;
+            finding.identify(common->key);
+        }
+    }
     const bool is_new = record(std::move(finding), suspect);
     leads_[lead].surprises += is_new ? 1 : 0;
     if (leads_.size() > most_leads) leads_.clear();
@@ -371,7 +382,7 @@ void Triage::save(Bucket& bucket) {
 
 bool Triage::saw_failure() {
     const std::scoped_lock lock(mutex_);
-    return saw_failure_;
+    return failures_ > 0;
 }
 
 std::int64_t Triage::reductions() {

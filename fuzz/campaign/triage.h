@@ -31,6 +31,7 @@ struct Suspect {
     bool shared = false;      // the baseline fails too
 
     Traits traits;
+    std::int64_t number = 0;        // of the failures in this run
     Bucket* counted_for = nullptr;  // the defect that it looks like
     Bucket* resembles = nullptr;    // failing that, one that it may be
     std::string file;               // in pending/
@@ -107,7 +108,7 @@ private:
     std::map<std::string, std::uint64_t> met_unreduced_;  // by key
     std::vector<Finding> stale_;                          // the unreduced findings of an earlier run
     std::int64_t reductions_ = 0;
-    bool saw_failure_ = false;
+    std::int64_t failures_ = 0;
 
     std::mutex known_mutex_;
     std::vector<Failure> unreduced_known_;

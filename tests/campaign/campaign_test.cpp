@@ -239,6 +239,22 @@ TEST(Triage, AWaitingFailureIsAFindingOnlyIfItResemblesNone) {
     EXPECT_EQ(names_in(scratch / "out/pending/toy").size(), 2) << "the next run examines both";
 }
 
+TEST(Buckets, ARareCaseWithTheStepsOfACommonOneAndMoreMayBeItsForm) {
+    const auto finding_of = [](const std::string& steps, std::int64_t count) {
+        const Case subject = parse_case("output P: i32[]\nP[] = sum(k < 4) k\nschedule:\n" + steps);
+        const Build build{.target = "toy", .family = "toy"};
+        Finding finding{.build = build, .example = example_of(subject, {Verdict::WrongValue}, build), .count = count};
+        finding.identify(steps);
+        return finding;
+    };
+    Buckets buckets;
+    const Bucket* common = buckets.add(finding_of("P.reverse(k)\n", 500)).bucket;
+    buckets.add(finding_of("P.unroll(k)\n", 5));
+    EXPECT_EQ(buckets.common_form_of(finding_of("P.reverse(k)\nP.rfactor(k, X)\n", 1)), &common->finding);
+    EXPECT_EQ(buckets.common_form_of(finding_of("P.unroll(k)\nP.rfactor(k, X)\n", 1)), nullptr);
+    EXPECT_EQ(buckets.common_form_of(finding_of("P.reverse(k)\nP.parallel(k)\n", 1)), nullptr) << "a use of its own";
+}
+
 TEST_F(Campaigns, AFailureThatDoesNotRepeatIsMarkedFlaky) {
     int checks = 0;
     const Record record =

@@ -31,6 +31,7 @@ Key general_key(const Evidence& evidence);
 // For a compiler of which nothing is known. It is finer where no pass is blamed.
 Key step_key(const Evidence& evidence);
 Tags special_uses(const Case& subject, Verdict verdict);
+bool may_show(const Evidence& rare, const Evidence& common);
 
 Key halide_key(const Evidence& evidence);
 Key mlir_key(const Evidence& evidence);

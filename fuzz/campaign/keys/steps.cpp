@@ -70,6 +70,17 @@ bool shares_storage(const Step& store_at, const Outline& outline) {
 // These steps add a condition to a program that has none.
 bool pads(std::string_view kind) { return kind == "pack" || kind == "pad_einsum"; }
 
+// All tails that over-compute are one here, and so are all ways to overlap iterations.
+Tags effects_of(Tags kinds) {
+    for (std::string& kind : kinds) {
+        if (part_of(kind) == Part::Overlaps)
+            kind = "concurrent";
+        else if (part_of(kind) == Part::OverComputes)
+            kind = "over-computed";
+    }
+    return to_tags(std::move(kinds));
+}
+
 }  // namespace
 
 Tags special_uses(const Case& subject, Verdict verdict) {
@@ -98,6 +109,18 @@ Tags special_uses(const Case& subject, Verdict verdict) {
     }
     std::erase(uses, "");
     return to_tags(std::move(uses));
+}
+
+bool may_show(const Evidence& rare, const Evidence& common) {
+    if (!rare.pass.empty() || !common.pass.empty()) return false;
+    if (!is_silent(rare.traits.verdict) || !is_silent(common.traits.verdict) || common.traits.steps.empty())
+        return false;
+    if (!special_uses(rare.subject, rare.traits.verdict).empty()) return false;
+    const Tags more = effects_of(rare.traits.steps);
+    const Tags fewer = effects_of(common.traits.steps);
+    if (more != fewer) return has_all(more, fewer);
+    // Other steps can bring about a special use in ways that the names do not show.
+    return rare.traits.verdict == common.traits.verdict && !special_uses(common.subject, common.traits.verdict).empty();
 }
 
 Key step_key(const Evidence& evidence) {
