@@ -16,6 +16,7 @@ namespace {
 using Names = std::vector<std::string_view>;
 
 constexpr std::string_view over_computed = "over-computed";
+constexpr std::string_view concurrent = "concurrent";
 
 struct Mechanism {
     std::string_view name;
@@ -24,7 +25,7 @@ struct Mechanism {
 
 // The most particular first. Steps that only shape loops or add stages have none.
 const std::vector<Mechanism> mechanisms = {
-    {"halide.ring_buffer", {"halide.hoist_storage", "store_at", "compute_at"}},
+    {"halide.ring_buffer", {"halide.hoist_storage", "store_at", "compute_at", "blend"}},
     {"halide.fold_storage", {"store_at", "compute_at"}},
     {"halide.memoize", {}},
     {"halide.async", {}},
@@ -33,9 +34,9 @@ const std::vector<Mechanism> mechanisms = {
     {"halide.clone_in", {}},
     {"merge", {}},
     {"store_at", {"compute_at"}},
-    {"halide.atomic", {"vectorize", "parallel"}},
+    {"halide.atomic", {concurrent}},
     {"rfactor", {}},
-    {"predicate_loads", {"blend", over_computed}},
+    {"predicate_loads", {"blend", over_computed, concurrent}},
     {"predicate_stores", {over_computed}},
     {"blend", {over_computed}},
     {over_computed, {}},
@@ -45,8 +46,7 @@ const std::vector<Mechanism> mechanisms = {
     {"halide.align_storage", {}},
     {"compute_at", {}},
     {"compute_inline", {}},
-    {"vectorize", {}},
-    {"parallel", {}},
+    {concurrent, {}},
 };
 
 bool is_tail(std::string_view mechanism) {
@@ -56,6 +56,7 @@ bool is_tail(std::string_view mechanism) {
 std::string_view mechanism_of(std::string_view kind) {
     if (kind.ends_with("_blend")) return "blend";
     if (kind.starts_with("split:halide.predicate_")) return kind.substr(kind.find('.') + 1);
+    if (kind == "vectorize" || kind == "parallel") return concurrent;
     if (kind == "halide.store_in:register") return "registers";
     return part_of(kind) == Part::OverComputes ? over_computed : plain_halide_step(step_name(kind));
 }
@@ -104,7 +105,8 @@ Key halide_key(const Evidence& evidence) {
     if (symptom_names_defect(traits)) return general_key(evidence);
     const Names found = mechanisms_in(traits);
     if (has_item(blind, pass)) {
-        const bool keeps_values = has_item(found, "store_at") || has_item(found, "halide.hoist_storage");
+        // Partitioning alone reasons about where a buffer lives.
+        const bool keeps_values = pass == "partitioning loops" && has_item(found, "store_at");
         return {in_pass(verdict_class(traits) + (keeps_values ? ": outer storage" : ""), pass), !keeps_values};
     }
     if (pass == code_generator && is_stray_access(traits) && has_tag(traits.steps, "vectorize")) {

@@ -317,6 +317,8 @@ private:
     }
 
     void append_atomic(const H::Atomic& atomic, Body& body) {
+        // Until its own pass has made the mutexes, or found that none is needed, a race could not be told.
+        if (!atomic.mutex_name.empty() && !buffers_.has(atomic.mutex_name)) throw Unknown{"a mutex"};
         const bool outer = std::exchange(atomic_, true);
         append(atomic.body, body);
         atomic_ = outer;
