@@ -190,7 +190,21 @@ TEST(MlirRefusals, PassesThatCheckNoDependencesGetNone) {
               "caller.pipeline.buffers");
 }
 
-TEST(MlirLimits, UnrollingStopsBeforeBufferizationWouldPassForAHang) {
+TEST(MlirLimits, SlowBufferizationIsNoHang) {
+    const Outcome outcome = open_target("mlir@22", {.mode = Mode::Lift})->check_one(parse_case(R"(
+        input A: i32[2]
+        output P: i32[4, 5]
+        P[i, j] = A[j % 2]
+        option mlir.shapes = cast
+        schedule:
+        P.unroll(j)
+        P.unroll(i)
+        P.mlir.vectorize_children_and_apply_patterns()
+        P.mlir.apply_registered_pass(convert_vector_to_scf))"));
+    EXPECT_NE(outcome.verdict, Verdict::Hang);
+}
+
+TEST(MlirLimits, UnrollingLeavesNoLongChainOfSlices) {
     EXPECT_EQ(first_rule(parse_case("output P: i32[64]\noutput Q: i32[64]\nP[i], Q[i] = i, 1\nschedule:\nP.unroll(i)")),
               "skip.no-form");
 }

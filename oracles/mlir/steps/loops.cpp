@@ -7,7 +7,7 @@
 namespace loopsmith::mlir_target {
 namespace {
 
-// The time of bufferization grows with the cube of a chain of slices, and would pass for a hang.
+// The time of bufferization grows with the cube of a chain of slices.
 constexpr int most_inserted_slices = 64;
 
 // A handle to the step's loop, which must be an `scf.for`.

@@ -170,7 +170,7 @@ void Scheduler::run(Action action) {
     action.label = std::string(family_of(action.label));
     const Action& added = script_.actions.emplace_back(std::move(action), step_);
     if (before_action) before_action();
-    const Status status = module_.apply(added);
+    const Status status = budget_.apply(module_, added);
     switch (status.kind) {
         case Status::Kind::Done: return;
         case Status::Kind::Malformed: throw InternalError(fmt::format("{} in\n{}", status.message, added.text));

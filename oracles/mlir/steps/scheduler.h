@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "oracles/mlir/api/module.h"
+#include "oracles/mlir/steps/analysis_budget.h"
 #include "oracles/mlir/steps/model.h"
 #include "oracles/protocol.h"
 
@@ -136,6 +137,7 @@ private:
     const TargetInfo& info_;
     Outline outline_;
     Module module_;
+    AnalysisBudget budget_;
     Script script_;
     State state_;
     std::vector<std::optional<Module>> backups_;  // one per attempt under way, made when it first runs an action
