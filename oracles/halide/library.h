@@ -71,6 +71,7 @@ struct Library {
 Library load_library();
 // Compiles the runtime that all native runs share, which takes as long as lifting forty cases.
 void build_runtime();
+// It ends the use of any earlier session.
 std::unique_ptr<Session> new_session();
 // Whether this release has the method or constant.
 bool release_has(std::string_view name);

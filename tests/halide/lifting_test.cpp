@@ -50,6 +50,14 @@ TEST(HalideLifting, AnUpdateUnderAMutexLiftsAndDoesNotRace) {
     EXPECT_TRUE(outcome.lifted);
 }
 
+TEST(HalideLifting, ACaseLowersTheSameWhateverCameBefore) {
+    const auto lifting = open_target("halide@21", {.mode = Mode::Lift});
+    const Case subject = load_case("corpus/halide/bounds_name_captured.case");
+    const Outcome first = lifting->check_one(subject);
+    EXPECT_EQ(first.verdict, OutOfBounds);
+    EXPECT_EQ(lifting->check_one(subject).detail, first.detail);
+}
+
 TEST(HalideLifting, SeesARaceWithNoLuck) {
     EXPECT_EQ(halide().check_one(load_case("corpus/halide/hoist_storage_specialized.case")).verdict, Race);
 }

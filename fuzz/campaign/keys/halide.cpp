@@ -105,9 +105,10 @@ Key halide_key(const Evidence& evidence) {
     if (symptom_names_defect(traits)) return general_key(evidence);
     const Names found = mechanisms_in(traits);
     if (has_item(blind, pass)) {
-        // Partitioning alone reasons about where a buffer lives.
-        const bool keeps_values = pass == "partitioning loops" && has_item(found, "store_at");
-        return {in_pass(verdict_class(traits) + (keeps_values ? ": outer storage" : ""), pass), !keeps_values};
+        if (pass != "partitioning loops") return {in_pass(verdict_class(traits), pass), true};
+        // It solves conditions, drops guards and moves loads, and each can go wrong by itself.
+        if (has_item(found, "store_at")) return {in_pass("silent: outer storage", pass)};
+        return {in_pass(traits.verdict == Verdict::OutOfBounds ? "an overrun" : verdict_class(traits), pass), true};
     }
     if (pass == code_generator && is_stray_access(traits) && has_tag(traits.steps, "vectorize")) {
         return {in_pass("a stray vector access", pass), true};

@@ -13,6 +13,7 @@
 #include "oracles/halide/library.h"
 #include "oracles/halide/library/interpreter.h"
 #include "oracles/halide/library/lifter.h"
+#include "oracles/halide/library/names.h"
 #include "oracles/halide/library/passes.h"
 #include "oracles/native/fault.h"
 #include "oracles/worker/process.h"
@@ -254,6 +255,9 @@ void build_runtime() {
     first.compile_jit(H::get_host_target());
 }
 
-std::unique_ptr<Session> new_session() { return std::make_unique<LinkedSession>(); }
+std::unique_ptr<Session> new_session() {
+    restart_names();
+    return std::make_unique<LinkedSession>();
+}
 
 }  // namespace loopsmith::halide
