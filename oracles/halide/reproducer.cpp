@@ -86,7 +86,8 @@ class AccessChecker : public Internal::IRMutator {
         if (op->new_expr.defined()) return IRMutator::visit(op);
         Expr size = op->type.lanes();
         for (const Expr &extent : op->extents) size *= cast<int>(extent);
-        sizes[op->name] = size = max(size, 0) + padding(op, 0);
+        size = max(size, 0) + padding(op, 0);
+        sizes[op->name] = select(op->condition, size, 0);
         return Internal::Allocate::make(op->name, op->type, MemoryType::Heap, {size}, op->condition, mutate(op->body));
     }
 
