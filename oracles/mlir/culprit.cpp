@@ -78,8 +78,8 @@ constexpr Hazard hazards[] = {
                 has_index(op, [](const AffineTerm& term) { return term.kind == Kind::Constant; });
      }},
     {"on a repeated iterator", [](const Tree&, const Node& op) { return repeats_iterator(op); }},
-    {"on a named op", [](const Tree&, const Node& op) { return is_named_op(op); }},
     {"on tiles", [](const Tree&, const Node& op) { return op.name.ends_with("insert_slice"); }},
+    {"on a named op", [](const Tree&, const Node& op) { return is_named_op(op); }},
 };
 
 // These have many paths, and defects on several. For the others, what the ops compute is only noise.
@@ -88,9 +88,14 @@ constexpr std::string_view broad_families[] = {"tiling",
                                                "canonicalize",
                                                "structured.pack",
                                                "structured.split_reduction",
-                                               "structured.specialize",
                                                "one-shot-bufferize",
                                                "linalg-fuse-elementwise-ops"};
+
+bool matters_to(std::string_view family, const Hazard& hazard) {
+    // It has one path for convolutions, and one for the rest.
+    if (family == "structured.specialize") return hazard.name == "given a window";
+    return hazard.name == "on vectors" || has_item(broad_families, family);
+}
 
 }  // namespace
 
@@ -131,7 +136,7 @@ std::string_view family_of(std::string_view transform) {
 std::string culprit_name(std::string_view family, const Tree& input) {
     const std::vector<const Node*> nodes = nodes_in(input.top);
     const auto is_present = [&](const Hazard& hazard) {
-        return (hazard.name == "on vectors" || has_item(broad_families, family)) &&
+        return matters_to(family, hazard) &&
                std::ranges::any_of(nodes, [&](const Node* node) { return hazard.is_in(input, *node); });
     };
     const Hazard* found = std::ranges::find_if(hazards, is_present);

@@ -37,7 +37,7 @@ bool is_about_shapes(std::string_view words) {
 }
 
 // IR that points to freed memory crashes the verifier about as often as it fails it, and each time in another place.
-bool is_about_dangling(std::string_view words) { return mentions(words, {"null operand", "TypedAttr"}); }
+bool is_about_dangling(std::string_view words) { return mentions(words, {"null operand", "TypedAttr", "unlinked"}); }
 
 // Several ops share the checks of their sizes and indices.
 std::string_view without_op(std::string_view words) {
@@ -51,7 +51,17 @@ std::string_view without_op(std::string_view words) {
 
 // A crash is seldom about what an op computes, which is only left over from the reduction.
 bool can_explain_crash(std::string_view pass) {
-    return mentions(pass, {", given ", "on tensor.pad", "on a pack", "on vectors", "on a gather"});
+    const bool has_many_paths = mentions(pass, {"tiling,", "vectorization,", "canonicalize,"});
+    return has_many_paths && mentions(pass, {"on tensor.pad", "on a pack", "on vectors", "on a gather"});
+}
+
+// These use memory that is freed or not theirs, so how they fail is chance. Empty for any other.
+std::string_view wild_transform(const Evidence& evidence, std::string_view family) {
+    if (family == "scf-for-loop-specialization" && !is_silent(evidence.traits.verdict)) return family;
+    // A wrong value is more likely from the `structured.pack` that it calls.
+    const bool is_greedy = family == "structured.pack" && evidence.traits.verdict != Verdict::WrongValue &&
+                           std::ranges::count(evidence.subject.steps, "mlir.pack_greedily", &Step::name) > 0;
+    return is_greedy ? "structured.pack_greedily" : "";
 }
 
 }  // namespace
@@ -68,6 +78,8 @@ Key mlir_key(const Evidence& evidence) {
     // A trace of IR that points to freed memory may not fail as the case did.
     const std::string_view family = is_traced ? pass.substr(0, pass.rfind(", ")) : complaint.pass;
     if (family.empty()) return general_key(evidence);
+    if (const std::string_view wild = wild_transform(evidence, family); !wild.empty())
+        return {in_pass("crash", wild), true};
     if (traits.verdict == Verdict::Hang || traits.verdict == Verdict::Race) {
         return {in_pass(std::string(to_string(traits.verdict)), family), true};
     }
