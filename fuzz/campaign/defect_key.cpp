@@ -24,13 +24,13 @@ bool symptom_names_defect(const Traits& traits) {
            (text.starts_with("died of") && text.contains(" in ")) || text.starts_with("a check fails in ");
 }
 
-Key defect_key(Evidence evidence, std::string_view compiler, std::string_view ir_before) {
+Key defect_key(Evidence evidence, std::string_view compiler, const Blame* blame) {
     // Which of the earlier passes can be checked depends on the case, so only the last of a range counts.
     constexpr std::string_view range = " to ";
     if (evidence.pass.contains(range)) evidence.pass.remove_prefix(evidence.pass.rfind(range) + range.size());
     if (compiler == "halide") return keys::halide_key(evidence);
     if (compiler == "mlir") return keys::mlir_key(evidence);
-    if (compiler == "tvm") return keys::tvm_key(evidence, ir_before);
+    if (compiler == "tvm") return keys::tvm_key(evidence, blame);
     return keys::step_key(evidence);
 }
 

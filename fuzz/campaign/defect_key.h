@@ -9,6 +9,8 @@
 // What makes two failures one defect. docs/campaigns.md gives the reasons.
 namespace loopsmith {
 
+struct Blame;
+
 // Whether the symptom names a place in the compiler, so that no more is needed to tell the defect.
 bool symptom_names_defect(const Traits& traits);
 
@@ -26,8 +28,8 @@ struct Key {
     bool names_verdict = false;  // which any step or feature may have changed
 };
 
-// `ir_before` is what the blamed step or pass was given, if the target shows that.
-Key defect_key(Evidence evidence, std::string_view compiler, std::string_view ir_before = {});
+// Without `blame`, the last step is taken for the one after which the case goes wrong.
+Key defect_key(Evidence evidence, std::string_view compiler, const Blame* blame = nullptr);
 
 // The uses of steps that a key would name, such as "parallel on an ordered loop". A smaller case that trades one for
 // another shows another defect.

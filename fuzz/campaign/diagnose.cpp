@@ -191,8 +191,7 @@ Finding Examiner::describe(const Failure& failure) {
     finding.example.reproducer = target_.reproducer(failure.subject).value_or("");
     stop_if_asked(failure.subject);
     finding.patterns = {traits_of(failure.subject, failure.outcome)};
-    finding.identify(
-        defect_key({finding.example.traits, failure.subject, blame.pass}, build_.family, blame.before).text);
+    finding.identify(defect_key({finding.example.traits, failure.subject, blame.pass}, build_.family, &blame).text);
     return finding;
 }
 
@@ -200,13 +199,13 @@ std::string Examiner::key_of(const Failure& failure) {
     const Blame blame = find_blame(target_, failure.subject, failure.outcome);
     stop_if_asked();
     const Traits traits = traits_of(failure.subject, failure.outcome);
-    return defect_key({traits, failure.subject, blame.pass}, build_.family, blame.before).text;
+    return defect_key({traits, failure.subject, blame.pass}, build_.family, &blame).text;
 }
 
 std::optional<Failure> Examiner::plainer_failure(const Failure& reduced, const Finding& described, Finding& plainer) {
     const Traits& traits = described.example.traits;
     const Blame& blame = *described.example.blame;
-    const Key key = defect_key({traits, reduced.subject, blame.pass}, build_.family, blame.before);
+    const Key key = defect_key({traits, reduced.subject, blame.pass}, build_.family, &blame);
     if (key.is_final || traits.verdict == Verdict::Hang) return std::nullopt;
     Neighbours neighbours(reduced.subject, target_.info().capabilities, key.names_verdict);
     ProbeBudget budget(only_shows_natively(reduced.outcome) ? fewest_native_neighbours : fewest_neighbours);

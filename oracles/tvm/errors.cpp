@@ -21,6 +21,7 @@ constexpr Phrase deliberate_checks[] = {
     {"Cannot unroll non-constant loop", "tvm.unknown-extent"},
     {"loop doesn't have a constant integer extent", "tvm.unknown-extent"},
     {"Can only handle constant size stack allocation", "tvm.unknown-extent"},
+    {"Cross-thread reduction requires", "tvm.reduction-over-threads"},
     {"which will cause a negative uint", "tvm.negative-unsigned"},
     {"The body of the software pipeline should be", "tvm.bad-pipeline"},
     {", but pipeline annotation is", "tvm.bad-pipeline"},

@@ -56,6 +56,9 @@ std::string intrinsic_of(const Value& call) {
     return name.substr(name.rfind('.') + 1);
 }
 
+// A condition takes a whole byte.
+int bytes_in_memory(Scalar type) { return (bits(type) + 7) / 8; }
+
 Expr widened(Expr value, int lanes) {
     if (value->type.lanes == lanes) return value;
     const Type type(value->type.scalar, lanes);
@@ -191,11 +194,11 @@ private:
         for (const auto& [twin_type, name] : storage.twins) {
             if (twin_type == type) return name;
         }
-        if (storage.home == nullptr || type == Scalar::Bool) throw Unliftable("a buffer viewed as another type");
-        Expr size = literal(bits(storage.type));
+        if (storage.home == nullptr) throw Unliftable("a buffer viewed as another type");
+        Expr size = literal(bytes_in_memory(storage.type));
         for (const Expr& extent : storage.shape) size = address(Op::Mul, size, extent);
         std::string name = fresh(storage.name);
-        storage.home->emplace_back(Allocate{name, type, {address(Op::Div, size, literal(bits(type)))}});
+        storage.home->emplace_back(Allocate{name, type, {address(Op::Div, size, literal(bytes_in_memory(type)))}});
         storage.twins.emplace_back(type, name);
         return name;
     }

@@ -304,7 +304,7 @@ std::string key_of(const std::string& text) {
     const Outcome outcome = mlir().check_one(subject);
     EXPECT_TRUE(is_finding(outcome.verdict)) << text;
     const Blame blame = find_blame(mlir(), subject, outcome);
-    return defect_key({traits_of(subject, outcome), subject, blame.pass}, "mlir", blame.before).text;
+    return defect_key({traits_of(subject, outcome), subject, blame.pass}, "mlir", &blame).text;
 }
 
 TEST(MlirKeys, AWrongShapeIsOneDefectWhetherOrNotTheVerifierSeesIt) {

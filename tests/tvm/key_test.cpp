@@ -38,6 +38,11 @@ TEST_F(TvmKey, PrimitivesThatShareTheirCodeShareTheirDefects) {
               key_of(copy + "P.tvm.split(i, o, n, 3)\nP.tvm.reindex_cache_write(X)"));
 }
 
+TEST_F(TvmKey, TheStepsAfterTheBlamedOneDoNotMatter) {
+    const std::string lost_guard = copy + "P.split(i, o, n, 3)\nP.tvm.reindex_cache_write(X)\n";
+    EXPECT_EQ(key_of(lost_guard), key_of(lost_guard + "P.compute_inline()"));
+}
+
 TEST_F(TvmKey, AStrideOfZeroIsOneDefectWhereverItIsMet) {
     const std::string stride = "input A: i32[1]\noutput P: i32[2]\nP[i] = A[i - i]\nschedule:\n";
     const std::string key = key_of(stride + "P.tvm.transform_block_layout()");

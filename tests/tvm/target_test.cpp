@@ -140,6 +140,9 @@ TEST_F(Tvm, WhatIsNoBugIsRefused) {
         {pipeline + "F.parallel(i)\nF.parallel(j)", "tvm.nested-parallel"},
         {sized + "B.vectorize(i)", "tvm.unknown-extent"},
         {relu + "S.tvm.fuse_reduction_epilogue(B)", "caller.epilogue.not-bias"},
+        {"temp P: i32[2]\noutput Q: i32[]\nP[i] = i\nQ[] = sum(k < 2) P[k]\n"
+         "schedule:\nP.tvm.bind(i)\nQ.reverse_compute_at(P, i)",
+         "tvm.reduction-over-threads"},
         {pipeline + "P.transform_layout(A, tiles=[3], value=0)", "skip.no-form"},
         {pipeline + "C.pad_einsum([19, 0, 0])", "tvm.schedule-error"},
     };
@@ -148,6 +151,16 @@ TEST_F(Tvm, WhatIsNoBugIsRefused) {
         ASSERT_EQ(to_string(outcome.verdict), "refused") << text << outcome.detail;
         EXPECT_EQ(outcome.refusals.back().rule, rule);
     }
+}
+
+TEST_F(Tvm, StorageThatIsReusedForAnotherTypeKeepsItsBytes) {
+    // Q takes over the eight bytes of the cached conditions.
+    const Outcome outcome = check(
+        "input A: i32[]\ntemp P: i32[4, 2]\ntemp Q: i32[2]\noutput R: i32[]\n"
+        "P[i, j] = (if j < 1 and i != 1 then A[] else 0) + i * 2\nQ[i] = P[i, 0]\nR[] = Q[0]\n"
+        "schedule:\nP.tvm.cache_index()");
+    EXPECT_EQ(to_string(outcome.verdict), "pass") << outcome.detail;
+    EXPECT_TRUE(outcome.lifted);
 }
 
 TEST_F(Tvm, BlameTellsAPrimitiveFromAPass) {

@@ -37,6 +37,6 @@ Key halide_key(const Evidence& evidence);
 Key mlir_key(const Evidence& evidence);
 // Most complaints of its verifier do, together with the pass that they follow.
 bool mlir_symptom_names_defect(const Traits& traits);
-Key tvm_key(const Evidence& evidence, std::string_view ir_before);
+Key tvm_key(const Evidence& evidence, const Blame* blame);
 
 }  // namespace loopsmith::keys
