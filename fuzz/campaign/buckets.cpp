@@ -13,7 +13,7 @@ constexpr double failure_cost = 20;
 constexpr double hang_cost = 500;
 // Odds start low, and need evidence to rise.
 constexpr double prior_checks = 20;
-constexpr std::int64_t common_count = 100;
+constexpr std::int64_t common_count = 20;
 constexpr std::size_t most_keys = 50'000;
 
 std::size_t specificity(const Traits& pattern) { return 2 * pattern.steps.size() + pattern.features.size(); }
@@ -81,7 +81,10 @@ Bucket* Buckets::resembled_by(const Traits& failure, bool regression) {
 const Finding* Buckets::common_form_of(const Finding& rare) const {
     const auto pass_of = [](const Example& example) { return example.blame ? example.blame->pass : std::string(); };
     const auto likelihood = [&](const Finding& common) {
-        return std::tuple(common.example.traits.steps.size(), common.verdict() == rare.verdict(), common.count);
+        const Traits& traits = common.example.traits;
+        const Tags features = telling_part(traits).features;
+        return std::tuple(has_all(rare.example.traits.features, features), traits.steps.size(), features.size(),
+                          common.verdict() == rare.verdict(), common.count);
     };
     const Case subject = parse_case(rare.example.text);
     const Finding* likeliest = nullptr;

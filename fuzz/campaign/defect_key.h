@@ -35,7 +35,7 @@ Key defect_key(Evidence evidence, std::string_view compiler, const Blame* blame 
 // another shows another defect.
 Tags special_uses(const Case& subject, Verdict verdict, std::string_view compiler);
 
-// Whether nothing but some more steps tells a rare reduced case from a common one. They may only expose its defect.
+// Whether a rare reduced case has all the steps of a common one. What else it has may only expose the same defect.
 bool may_show(const Evidence& rare, const Evidence& common, std::string_view compiler);
 
 // Whether a case near a reduced one, with `fewer` steps, can show the same defect.

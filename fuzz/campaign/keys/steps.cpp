@@ -19,6 +19,8 @@ std::string use_of_tail(const Step& split, const OutlineStage& stage, Verdict ve
         return {};
     if (split.word("tail") == "exact") return "an exact tail that may not divide";
     if (part_of(step_kind(split)) != Part::OverComputes) return {};
+    const bool may_repeat = stage.kind == StageKind::MaxOf || stage.kind == StageKind::MinOf;
+    if (may_repeat && split.word("tail") == "shift_inwards") return {};
     if (loop.kind != IteratorKind::Spatial) return "an over-computing tail on a reduction loop";
     const bool repeats = stage.kind != StageKind::Map && (verdict == Verdict::WrongValue || verdict == Verdict::Race);
     return repeats ? "an over-computing tail in a stage that accumulates" : "";
@@ -47,6 +49,7 @@ std::string use_of(const Step& step, const Outline& outline, Verdict verdict) {
     }
     if (name == "transform_layout" && is_callers(step.word("tensor"))) return "transform_layout of an input or output";
     if (name == "pack" && step.has("outer")) return "pack with counts of tiles";
+    if (name == "pack" && stage.kind == StageKind::Fold) return "a fold's pack";
     return {};
 }
 
@@ -112,15 +115,14 @@ Tags special_uses(const Case& subject, Verdict verdict) {
 }
 
 bool may_show(const Evidence& rare, const Evidence& common) {
-    if (!rare.pass.empty() || !common.pass.empty()) return false;
-    if (!is_silent(rare.traits.verdict) || !is_silent(common.traits.verdict) || common.traits.steps.empty())
-        return false;
+    if (!rare.pass.empty() || !common.pass.empty() || common.traits.steps.empty()) return false;
+    // A misplaced element can be a zero divisor.
+    const bool traps = rare.traits.signature == "division by zero";
+    if (!(is_silent(rare.traits.verdict) || traps) || !is_silent(common.traits.verdict)) return false;
     if (!special_uses(rare.subject, rare.traits.verdict).empty()) return false;
     const Tags more = effects_of(rare.traits.steps);
     const Tags fewer = effects_of(common.traits.steps);
-    if (more != fewer) return has_all(more, fewer);
-    // Other steps can bring about a special use in ways that the names do not show.
-    return rare.traits.verdict == common.traits.verdict && !special_uses(common.subject, common.traits.verdict).empty();
+    return more == fewer ? rare.traits.verdict == common.traits.verdict : has_all(more, fewer);
 }
 
 Key step_key(const Evidence& evidence) {
