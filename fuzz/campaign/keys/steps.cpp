@@ -12,11 +12,10 @@ namespace {
 
 bool is_concurrent(const OutlineLoop& loop) { return loop.mark >= LoopKind::Vectorized; }
 
-std::string use_of_tail(const Step& split, const OutlineStage& stage, Verdict verdict) {
+std::string use_of_tail(const Step& split, const OutlineStage& stage, Verdict verdict, bool regions_vary) {
     const OutlineLoop& loop = *stage.find_loop(split.word("v"));
     const auto* factor = std::get_if<std::int64_t>(&split.arg("factor"));
-    if (loop.extent && factor != nullptr && *factor > 0 && *loop.extent % *factor == 0 && stage.at_stage.empty())
-        return {};
+    if (loop.extent && factor != nullptr && *factor > 0 && *loop.extent % *factor == 0 && !regions_vary) return {};
     if (split.word("tail") == "exact") return "an exact tail that may not divide";
     if (part_of(step_kind(split)) != Part::OverComputes) return {};
     const bool may_repeat = stage.kind == StageKind::MaxOf || stage.kind == StageKind::MinOf;
@@ -34,14 +33,14 @@ std::string use_of_mark(const OutlineLoop* marked, const OutlineLoop* driven) {
                        driven->kind == IteratorKind::Reduce ? "a reduction" : "an ordered");
 }
 
-std::string use_of(const Step& step, const Outline& outline, Verdict verdict) {
+std::string use_of(const Step& step, const Outline& outline, Verdict verdict, bool regions_vary) {
     const std::string_view name = step.name();
     const OutlineStage& stage = *outline.find_stage(step.stage);
     const auto is_callers = [&](const std::string& tensor) {
         const OutlineTensor* found = outline.find_tensor(tensor);
         return found != nullptr && found->role != Role::Temp;
     };
-    if (name == "split") return use_of_tail(step, stage, verdict);
+    if (name == "split") return use_of_tail(step, stage, verdict, regions_vary);
     if (name == "fuse") return use_of_mark(stage.find_loop(step.word("outer")), stage.find_loop(step.word("inner")));
     const bool moves = name == "compute_inline" || (name == "compute_at" && !outline.consumers(stage).empty());
     if (moves && std::ranges::any_of(stage.writes, is_callers)) {
@@ -49,7 +48,6 @@ std::string use_of(const Step& step, const Outline& outline, Verdict verdict) {
     }
     if (name == "transform_layout" && is_callers(step.word("tensor"))) return "transform_layout of an input or output";
     if (name == "pack" && step.has("outer")) return "pack with counts of tiles";
-    if (name == "pack" && stage.kind == StageKind::Fold) return "a fold's pack";
     return {};
 }
 
@@ -90,9 +88,12 @@ Tags special_uses(const Case& subject, Verdict verdict) {
     if (!is_silent(verdict)) return {};
     std::vector<std::string> uses;
     Outline outline(subject.program);
+    // A placement, before or after a split, changes the extent that it cuts.
+    const bool regions_vary =
+        std::ranges::any_of(subject.steps, [](const Step& step) { return step.name().ends_with("compute_at"); });
     for (const Step& step : subject.steps) {
         if (outline.missing_name(step)) continue;
-        uses.push_back(use_of(step, outline, verdict));
+        uses.push_back(use_of(step, outline, verdict, regions_vary));
         outline.apply(step);
     }
     // A mark can come before or after the steps that decide what its loop does.
@@ -122,7 +123,12 @@ bool may_show(const Evidence& rare, const Evidence& common) {
     if (!special_uses(rare.subject, rare.traits.verdict).empty()) return false;
     const Tags more = effects_of(rare.traits.steps);
     const Tags fewer = effects_of(common.traits.steps);
-    return more == fewer ? rare.traits.verdict == common.traits.verdict : has_all(more, fewer);
+    if (more != fewer) return has_all(more, fewer);
+    // To keep the order of a fold is a duty of its own, for every step.
+    const auto folds = [](const Case& subject) {
+        return std::ranges::count(subject.program.stages, StageKind::Fold, &Stage::kind) > 0;
+    };
+    return rare.traits.verdict == common.traits.verdict && folds(rare.subject) == folds(common.subject);
 }
 
 Key step_key(const Evidence& evidence) {
