@@ -31,11 +31,11 @@ const std::vector<Mechanism> mechanisms = {
     {"halide.async", {}},
     {"registers", {"store_at", "compute_at"}},
     {"halide.hoist_storage", {"compute_at"}},
-    {"halide.clone_in", {}},
     {"merge", {}},
     {"store_at", {"compute_at"}},
     {"halide.atomic", {concurrent}},
     {"rfactor", {}},
+    {"halide.clone_in", {}},
     {"predicate_loads", {"blend", over_computed, concurrent}},
     {"predicate_stores", {over_computed}},
     {"blend", {over_computed}},
@@ -45,7 +45,6 @@ const std::vector<Mechanism> mechanisms = {
     {"halide.bound_storage", {}},
     {"halide.align_storage", {}},
     {"compute_at", {}},
-    {"compute_inline", {}},
     {concurrent, {}},
 };
 
@@ -57,6 +56,7 @@ std::string_view mechanism_of(std::string_view kind) {
     if (kind.ends_with("_blend")) return "blend";
     if (kind.starts_with("split:halide.predicate_")) return kind.substr(kind.find('.') + 1);
     if (kind == "vectorize" || kind == "parallel") return concurrent;
+    if (kind == "compute_inline") return "compute_at";
     if (kind == "halide.store_in:register") return "registers";
     return part_of(kind) == Part::OverComputes ? over_computed : plain_halide_step(step_name(kind));
 }
@@ -85,7 +85,10 @@ std::string feature_for(const Names& found, const Traits& traits) {
                                          "clamped index", "reversed index", "scaled index", "condition"});
     if (std::ranges::any_of(found, is_tail)) return {};
     if (found.empty() && !traits.steps.empty() && has_tag(traits.features, "ordered")) return " [ordered]";
-    const auto* feature = std::ranges::find_first_of(telling, traits.features);
+    // Storage is the same for each part of a tuple.
+    Tags features = traits.features;
+    if (has_item(found, "store_at")) std::erase(features, "tuple");
+    const auto* feature = std::ranges::find_first_of(telling, features);
     return feature == telling.end() ? "" : fmt::format(" [{}]", *feature);
 }
 
@@ -120,6 +123,8 @@ Key halide_key(const Evidence& evidence) {
     const std::string culprits = !found.empty()         ? fmt::format("{}", fmt::join(found, " with "))
                                  : traits.steps.empty() ? "no step"
                                                         : chief_step(traits.steps);
+    // Without its tail a window has other faults, which must not take this one's place.
+    if (pass == "sliding window" && has_item(found, over_computed)) return {in_pass("silent: " + culprits, pass), true};
     // A range that is too wide shows in the first of these passes on an input, and in the second on a temp.
     return {in_pass(fmt::format("silent: {}{}", culprits, feature_for(found, traits)),
                     pass.ends_with("bounds inference") ? "bounds inference" : pass)};
