@@ -220,8 +220,8 @@ TEST(TvmImport, EachExportedDefectComesBackWithItsVerdict) {
     for (const std::string& path : case_files(std::vector<std::string>{"corpus/tvm"})) {
         const Case subject = load_case(path);
         const Case back = parse_case(imported(target->reproducer(subject).value()).text);
-        // What only machine code shows needs a native run, which this asks for.
-        const Outcome found = target->probe(back, {});
+        // The first probe may end in a hang. The second asks for a native run, for what only machine code shows.
+        const Outcome found = target->probe(back, {.verdict = Verdict::Hang});
         const Verdict verdict = is_finding(found.verdict)
                                     ? found.verdict
                                     : target->probe(back, {.verdict = Verdict::Crash, .native = true}).verdict;
