@@ -94,6 +94,8 @@ constexpr std::string_view broad_families[] = {"tiling",
 bool matters_to(std::string_view family, const Hazard& hazard) {
     // It has one path for convolutions, and one for the rest.
     if (family == "structured.specialize") return hazard.name == "given a window";
+    // Reducing a case shrinks its extents, so the others are often given one by chance.
+    if (hazard.name == "given an empty tensor") return family == "tiling";
     return hazard.name == "on vectors" || has_item(broad_families, family);
 }
 

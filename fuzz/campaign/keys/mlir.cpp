@@ -39,10 +39,10 @@ bool is_about_shapes(std::string_view words) {
 // IR that points to freed memory crashes the verifier about as often as it fails it, and each time in another place.
 bool is_about_dangling(std::string_view words) { return mentions(words, {"null operand", "TypedAttr", "unlinked"}); }
 
-// Several ops share the checks of their sizes and indices.
+// Several ops share the checks of their sizes, indices and types.
 std::string_view without_op(std::string_view words) {
     for (const std::string_view check : {"incorrect number", "operand cannot used", "basis element",
-                                         "requires permutation_map", "expected result type"}) {
+                                         "requires permutation_map", "expected result type", "the same type"}) {
         if (words.contains(check)) return check;
     }
     const bool is_named_op = mentions(words, {"linalg reduce", "linalg map", "linalg transpose", "linalg broadcast"});
