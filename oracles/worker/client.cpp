@@ -93,7 +93,14 @@ Reply WorkerClient::answer(const Request& request, double patience) {
         return reply_for_death(death, request.subject);
     }
     restart_if_grown();
-    return decode(*line, request);
+    const bool is_fresh = answered_ == 1;
+    try {
+        return decode(*line, request);
+    } catch (const UserError&) {
+        // A worker whose memory an earlier case corrupted may say anything. A broken set-up says it again.
+        if (is_fresh) throw;
+    }
+    return answer(request, patience);
 }
 
 Reply WorkerClient::decode(std::string_view line, const Request& request) {

@@ -235,6 +235,15 @@ TEST(ExecWorker, MayLeaveAfterEachReply) {
     for (int count = 0; count < 3; ++count) EXPECT_EQ(target->check_one(unrolled()).verdict, Verdict::Refused);
 }
 
+TEST(ExecWorker, IsBrokenOnlyIfAFreshOneSaysSo) {
+    const std::string refuses = R"(echo '{"status":"refused"}')";
+    const std::string breaks = R"(echo '{"error":"no linker"}')";
+    const auto target =
+        open_target(shell_worker(fmt::format("if [[ $used ]]; then {}; else {}; fi; used=1", breaks, refuses), breaks));
+    for (int count = 0; count < 3; ++count) EXPECT_EQ(target->check_one(unrolled()).verdict, Verdict::Refused);
+    EXPECT_THAT([&] { target->check_one(copier::with_schedule()); }, ThrowsMessage<UserError>(HasSubstr("no linker")));
+}
+
 TEST(ExecWorker, MayPrintBlankLinesAndAByteOrderMark) {
     const auto target = open_target(shell_worker(R"(printf '\xEF\xBB\xBF{"status":"refused"}\r\n\r\n')"));
     for (int count = 0; count < 3; ++count) EXPECT_EQ(target->check_one(unrolled()).verdict, Verdict::Refused);
