@@ -36,6 +36,8 @@ TargetInfo info_of(const Installation& installation) {
                          .tuples = true,
                          .lifts = true,
                          .placement = Placement::ResetsLoops};
+    // Generated programs let unsigned types wrap. TVM does not promise that, and for this one tells LLVM otherwise.
+    std::erase(info.capabilities.types, Scalar::U32);
     for (const OptionSpec& option : option_table()) {
         // The verifier stops a case at any cached flag that is merely cautious, before its real faults can show.
         const bool is_drawn = option.name.starts_with("tvm.") && option.name != "tvm.verify";

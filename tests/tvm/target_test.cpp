@@ -163,6 +163,14 @@ TEST_F(Tvm, StorageThatIsReusedForAnotherTypeKeepsItsBytes) {
     EXPECT_TRUE(outcome.lifted);
 }
 
+TEST_F(Tvm, NoGeneratedProgramReliesOnAWrapThatTvmDoesNotPromise) {
+    for (std::uint64_t seed = 0; seed < 500; ++seed) {
+        Random random(seed);
+        const std::string text = to_string(generate_case(random, target_->info().capabilities));
+        ASSERT_THAT(text, Not(HasSubstr("u32")));
+    }
+}
+
 TEST_F(Tvm, BlameTellsAPrimitiveFromAPass) {
     const Blame primitive = blame(padded_maximum + "M.pad_einsum([1, 4])\nM.unroll(k)");
     EXPECT_EQ(primitive.step, "M.pad_einsum([1, 4])");

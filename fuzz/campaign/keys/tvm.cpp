@@ -107,6 +107,12 @@ Key silent_key(const Evidence& evidence, std::string_view ir_before) {
     if (stumbles_on_reversed_dividend(evidence)) return {"a reversed dividend", true};
     if (!pass.empty()) return {in_pass(pass_key(evidence), pass)};
     if (steps.empty()) return {"no step" + telling_feature(traits)};
+    // These copy a region that they do not clamp to the buffer, whatever it was that made it too large.
+    if (traits.verdict == Verdict::OutOfBounds) {
+        const std::string_view last = primitive_of(steps.back());
+        if (last == "cache_read" || last == "cache_write") return {"cache_read, overrun", true};
+        if (last == "read_at") return {"read_at, overrun", true};
+    }
     if (auto misled = misleading_step(steps)) return {*std::move(misled)};
     if (any_bends("rotate") && !ir_before.contains("T.where(")) return {"index map:rotate"};
     Key key = circumstance(evidence, ir_before);
@@ -118,11 +124,14 @@ Key silent_key(const Evidence& evidence, std::string_view ir_before) {
 std::string_view late_culprit(const Evidence& evidence) {
     const Traits& traits = evidence.traits;
     const std::vector<Step>& steps = evidence.subject.steps;
+    // The loops that a padded layout rebuilds stay in the schedule's tables, where any later step may miss them.
+    if (traits.signature.contains("look-up") && std::ranges::any_of(steps, pads)) return "transform_layout";
     // Whichever primitive or pass first bounds an index meets its stride of zero, a size with no bound, or a
     // remainder from which it cannot take the variable.
     const bool is_anywhere =
         (traits.signature.contains("divided by zero") && !has_tag(traits.features, "empty extent")) ||
-        (traits.signature.contains("overflows") && has_tag(traits.features, "run-time size")) ||
+        (traits.signature.contains("overflows") && has_tag(traits.features, "run-time size") &&
+         (steps.empty() || steps.back().name() != "tvm.cache_index")) ||
         (traits.signature.contains("variable is not defined") && std::ranges::any_of(steps, divides_indices) &&
          std::ranges::none_of(steps, pads));
     return steps.empty() || is_anywhere ? "any step" : last_rewrite(steps);
