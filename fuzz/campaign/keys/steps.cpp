@@ -88,9 +88,9 @@ Tags special_uses(const Case& subject, Verdict verdict) {
     if (!is_silent(verdict)) return {};
     std::vector<std::string> uses;
     Outline outline(subject.program);
-    // A placement, before or after a split, changes the extent that it cuts.
-    const bool regions_vary =
-        std::ranges::any_of(subject.steps, [](const Step& step) { return step.name().ends_with("compute_at"); });
+    // A placement or a padding, before or after a split, changes the extent that it cuts.
+    const bool regions_vary = std::ranges::any_of(
+        subject.steps, [](const Step& step) { return step.name().ends_with("compute_at") || pads(step.name()); });
     for (const Step& step : subject.steps) {
         if (outline.missing_name(step)) continue;
         uses.push_back(use_of(step, outline, verdict, regions_vary));
