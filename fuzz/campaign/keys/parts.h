@@ -18,6 +18,8 @@ enum class Part : std::uint8_t {
 };
 
 Part part_of(std::string_view kind);
+// Whether this kind of step rounds a whole stage's extents up.
+inline bool rounds_up(std::string_view kind) { return kind == "pack" || kind == "pad_einsum"; }
 // "silent" for any of the four silent verdicts, and otherwise the verdict.
 std::string verdict_class(const Traits& traits);
 // Such as " [scaled index]", or empty if the program has no telling feature.
