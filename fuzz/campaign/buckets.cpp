@@ -19,7 +19,7 @@ constexpr std::size_t most_keys = 50'000;
 std::size_t specificity(const Traits& pattern) { return 2 * pattern.steps.size() + pattern.features.size(); }
 
 bool can_explain(const Finding& finding, bool regression) {
-    return !finding.fixed && !(regression && finding.shared && !finding.listed);
+    return !finding.fixed && (!regression || !finding.shared || finding.listed);
 }
 
 }  // namespace

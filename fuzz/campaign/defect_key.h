@@ -7,6 +7,7 @@
 #include "fuzz/campaign/traits.h"
 
 // What makes two failures one defect. docs/campaigns.md gives the reasons.
+// A change to any key needs a new version in CMakeLists.txt: that is what makes stored findings get their keys again.
 namespace loopsmith {
 
 struct Blame;
