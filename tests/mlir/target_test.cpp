@@ -328,6 +328,11 @@ TEST(MlirExport, ARightSchedulePassesItsRunLines) {
     EXPECT_TRUE(result.succeeded()) << result.error_tail;
 }
 
+TEST(MlirExport, BufferizingWithNoAnalysisPassesItsRunLines) {
+    const ProcessResult result = run_lines(dense_layer("C.mlir.bufferize(analysis=none)"));
+    EXPECT_TRUE(result.succeeded()) << result.error_tail;
+}
+
 TEST(MlirExport, AWrongValueFailsFileCheck) {
     const ProcessResult result = run_lines(load_case("corpus/mlir/pack_keeps_index.case"));
     EXPECT_FALSE(result.succeeded());

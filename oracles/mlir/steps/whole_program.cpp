@@ -49,7 +49,9 @@ void apply_bufferize(Scheduler& scheduler, const Step& step) {
     scheduler.settle_all();
     const std::string analysis = step.word("analysis");
     if (analysis == "bottom_up") return bufferize(scheduler);
-    bufferize(scheduler, analysis == "none" ? "copy-before-write" : "analysis-heuristic=" + with_hyphens(analysis));
+    // Not `copy-before-write`, with which mlir-opt crashes or hangs on an exported file's other functions.
+    if (analysis == "none") return bufferize(scheduler, "no-analysis-func-filter=" + std::string(kernel_name));
+    bufferize(scheduler, "analysis-heuristic=" + with_hyphens(analysis));
 }
 
 void apply_hoist_broadcasts(Scheduler& scheduler, const Step& /*step*/) {
