@@ -145,21 +145,19 @@ private:
     std::optional<Process> standing_;
 };
 
-}  // namespace
-
-int serve(FunctionRef<std::unique_ptr<Compiler>()> load, Isolation isolation, std::optional<double> lift_seconds,
-          void (*before_native)()) {
+int serve_on(FunctionRef<Compiler&()> load, Isolation isolation, std::optional<double> lift_seconds,
+             void (*before_native)()) {
     Wire wire;
     try {
-        const std::unique_ptr<Compiler> compiler = load();
+        Compiler& compiler = load();
         const std::string greeting =
-            encode_greeting({.info = compiler->describe(),
+            encode_greeting({.info = compiler.describe(),
                              .isolates = isolation == Isolation::Every || isolation == Isolation::Standing,
                              .lift_seconds = lift_seconds});
         // After loading, because some compilers install handlers of their own.
         print_stack_on_fault();
         if (!wire.send(greeting)) return exit_broken;
-        Dispatcher dispatcher(*compiler, isolation, before_native);
+        Dispatcher dispatcher(compiler, isolation, before_native);
         while (const std::optional<std::string_view> line = wire.receive()) {
             if (!wire.send(dispatcher.answer(*line))) return exit_broken;
         }
@@ -168,6 +166,18 @@ int serve(FunctionRef<std::unique_ptr<Compiler>()> load, Isolation isolation, st
         if (!wire.send(encode_failure(error.what()))) fmt::print(stderr, "{}\n", error.what());
         return exit_broken;
     }
+}
+
+}  // namespace
+
+int serve(FunctionRef<std::unique_ptr<Compiler>()> load, Isolation isolation, std::optional<double> lift_seconds,
+          void (*before_native)()) {
+    std::unique_ptr<Compiler> compiler;
+    return serve_on([&]() -> Compiler& { return *(compiler = load()); }, isolation, lift_seconds, before_native);
+}
+
+int serve(Compiler& compiler, Isolation isolation) {
+    return serve_on([&]() -> Compiler& { return compiler; }, isolation, {}, nullptr);
 }
 
 }  // namespace loopsmith

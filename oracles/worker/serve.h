@@ -29,4 +29,7 @@ enum class Isolation : std::uint8_t { None, Native, Every, Standing };
 int serve(FunctionRef<std::unique_ptr<Compiler>()> load, Isolation isolation = Isolation::Native,
           std::optional<double> lift_seconds = {}, void (*before_native)() = nullptr);
 
+// The same, for a compiler that has nothing to load.
+int serve(Compiler& compiler, Isolation isolation = Isolation::Native);
+
 }  // namespace loopsmith

@@ -78,5 +78,9 @@ int main(int /*argc*/, char** argv) {
         if (mode == "broken") throw UserError("libmock.so is missing");
         return std::make_unique<Mock>(argv[2]);
     };
-    return serve(load, mode == "fork" ? Isolation::Every : mode == "standing" ? Isolation::Standing : Isolation::None);
+    if (mode == "standing") {
+        Mock compiler(argv[2]);
+        return serve(compiler, Isolation::Standing);
+    }
+    return serve(load, mode == "fork" ? Isolation::Every : Isolation::None);
 }
