@@ -74,6 +74,20 @@ void check_repeats(const Resolution& state, const Visit& visit, const Relation& 
                        axis.name, visit.leaf->stage);
 }
 
+// Storage grows for a tail only where a spatial iterator stands alone. An update's other indices may use one too.
+bool scatters_outside(const Resolution& state, const Visit& visit) {
+    const Block& block = visit.block();
+    const Region& written = block.writes.front();
+    const Box whole = whole_of(state.plan.tensor(written.tensor));
+    for (std::size_t dimension = 0; dimension < whole.size(); ++dimension) {
+        const auto moves_it = [&](const Iterator& each) { return uses_variable(written.index[dimension], each.name); };
+        if (block.iterator_of(dimension) >= 0 || std::ranges::none_of(block.body.spatial, moves_it)) continue;
+        const Interval reached = region_at(state, visit, written, *visit.site)[dimension];
+        if (!proves_inside(reached, whole[dimension], visit.site->scope)) return true;
+    }
+    return false;
+}
+
 void check_overrun(const Resolution& state, const Visit& visit) {
     const Block& block = visit.block();
     const Scope& scope = visit.site->scope;
@@ -96,6 +110,7 @@ void check_overrun(const Resolution& state, const Visit& visit) {
         if (state.plan.tensor(written.tensor).role == Role::Output)
             object("write outside the output `" + written.tensor + "`");
     }
+    if (scatters_outside(state, visit)) object("write outside `" + block.writes.front().tensor + "`");
     if (block.may_trap) object("might divide by zero there");
     for (const Region& read : block.reads) {
         const auto inside = [&](const Interval& part, const Interval& whole) {
