@@ -140,6 +140,7 @@ TEST(DefectKey, NamesTheChiefStepATellingFeatureAndThePass) {
     EXPECT_EQ(key_of("P[i]", placed), "silent: compute_at [wrong-value]");
     EXPECT_EQ(key_of("P[i] + i", "  P.split(i, io, ii, 2)\n" + placed), "silent: compute_at [wrong-value]");
     EXPECT_EQ(key_of("P[3 - i / 2]", placed), "silent: compute_at [divided index]");
+    EXPECT_EQ(key_of("fold(k < 8) P[k / 2]", "  Q.reverse(k)\n"), "silent: reverse [ordered]");
     EXPECT_EQ(key_of("P[i]", placed + "  P.cache_write(W)\n"), "silent: compute_at, then cache_write [wrong-value]");
     EXPECT_EQ(key_of("P[i]", placed + "  P.store_at(root)\n  Q.parallel(i)\n", "bounds to sliding"),
               "silent: store_at, concurrent in sliding");

@@ -97,7 +97,10 @@ void check_overrun(const Resolution& state, const Visit& visit) {
                                          proves_inside(reached[iterator], first(block.extents[iterator]), scope))) {
         ++iterator;
     }
-    if (iterator == reached.size()) return;
+    const auto is_empty = [&](const Interval& values) {
+        return values.low && values.high && scope.proves_at_most(values.high, values.low - 1);
+    };
+    if (iterator == reached.size() || std::ranges::any_of(reached, is_empty)) return;
 
     const auto object = [&](const std::string& harm) {
         state.judge.object("split.overrun",

@@ -54,6 +54,8 @@ Key step_key(const Evidence& evidence) {
     if (!rounds_up(chief) && std::ranges::any_of(traits.steps, rounds_up)) {
         telling.features = all_tags(telling.features, {"condition"});
     }
+    // A step that only shapes loops never looks at an index. What it can break is an order.
+    if (part_of(chief) == Part::Shapes && has_tag(traits.features, "ordered")) telling.features = {"ordered"};
     Key key = general_key({telling, subject, pass});
     const bool has_many_duties = !chief.empty() && part_of(chief) == Part::Rewrites;
     return has_many_duties && telling_feature(telling).empty() ? with_verdict(key.text) : key;
