@@ -83,6 +83,10 @@ Tags uses_in(const Failure& failure, std::string_view compiler) {
     return special_uses(failure.subject, failure.outcome.verdict, compiler);
 }
 
+Key key_for(const Traits& traits, const Case& subject, const Blame& blame, const Build& build) {
+    return defect_key({traits, subject, blame.pass}, build.family, &blame);
+}
+
 void shorten(std::string& text) {
     if (text.size() > longest_kept_ir) text.replace(longest_kept_ir, std::string::npos, "\n[cut short]\n");
 }
@@ -191,21 +195,19 @@ Finding Examiner::describe(const Failure& failure) {
     finding.example.reproducer = target_.reproducer(failure.subject).value_or("");
     stop_if_asked(failure.subject);
     finding.patterns = {traits_of(failure.subject, failure.outcome)};
-    finding.identify(defect_key({finding.example.traits, failure.subject, blame.pass}, build_.family, &blame).text);
+    finding.identify(key_for(finding.example.traits, failure.subject, blame, build_).text);
     return finding;
 }
 
 std::string Examiner::key_of(const Failure& failure) {
     const Blame blame = find_blame(target_, failure.subject, failure.outcome);
     stop_if_asked();
-    const Traits traits = traits_of(failure.subject, failure.outcome);
-    return defect_key({traits, failure.subject, blame.pass}, build_.family, &blame).text;
+    return key_for(traits_of(failure.subject, failure.outcome), failure.subject, blame, build_).text;
 }
 
 std::optional<Failure> Examiner::plainer_failure(const Failure& reduced, const Finding& described, Finding& plainer) {
     const Traits& traits = described.example.traits;
-    const Blame& blame = *described.example.blame;
-    const Key key = defect_key({traits, reduced.subject, blame.pass}, build_.family, &blame);
+    const Key key = key_for(traits, reduced.subject, *described.example.blame, build_);
     if (key.is_final || traits.verdict == Verdict::Hang) return std::nullopt;
     Neighbours neighbours(reduced.subject, target_.info().capabilities, key.names_verdict);
     ProbeBudget budget(only_shows_natively(reduced.outcome) ? fewest_native_neighbours : fewest_neighbours);

@@ -180,22 +180,23 @@ Edit update_to_definition(std::size_t place, StageKind kind) {
     }};
 }
 
-void to_map(Stage& stage) {
+// The caller must still get rid of its reduction iterators.
+void keep_only_term(Stage& stage) {
     to_sum(stage);
     stage.where = stage.start = {};
-    while (!stage.reduce.empty()) drop_iterator(stage, stage.reduce.back().name);
     stage.kind = StageKind::Map;
+}
+
+void to_map(Stage& stage) {
+    keep_only_term(stage);
+    while (!stage.reduce.empty()) drop_iterator(stage, stage.reduce.back().name);
 }
 
 // Keeps the loops, and so the steps, but makes them all spatial: each term gets an element of its own. Other stages
 // read the first.
 void spread_terms(Program& program, std::size_t place) {
     Stage& stage = program.stages[place];
-    if (stage.kind != StageKind::Update) {
-        to_sum(stage);
-        stage.kind = StageKind::Map;
-        stage.where = stage.start = {};
-    }
+    if (stage.kind != StageKind::Update) keep_only_term(stage);
     for (const Iterator& iterator : std::exchange(stage.reduce, {})) {
         for (const std::string& tensor : stage.tensors) tensor_in(program, tensor).shape.push_back(iterator.extent);
         for (Stage& other : program.stages) {
