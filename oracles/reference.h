@@ -15,6 +15,8 @@ struct Expected {
     std::vector<Buffer> outputs;
     // False if a float was rounded, or would be with a reduction's terms in another order.
     bool exact = true;
+    // Whether u32 arithmetic wrapped, which some compilers take for an overflow.
+    bool wraps_u32 = false;
 };
 
 // What the program means: one result per run. Throws UserError, with the stage's line, if it reads out of bounds,

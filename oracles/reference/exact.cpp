@@ -94,7 +94,6 @@ Cell Domain::wrap_or_throw(Cell exact) const {
 
 Cell on_integers(Op op, const Domain& domain, Cell a, Cell b) {
     switch (op) {
-        case Op::Neg: return negated(domain, a);
         case Op::Abs: return a < 0 ? negated(domain, a) : a;
         case Op::Div:
         case Op::Mod: return divided(op, domain, a, b);

@@ -29,7 +29,7 @@ struct Domain {
     Cell high = 1;
 };
 
-// Any operation but Add, Sub and Mul.
+// Any operation but Neg, Add, Sub and Mul.
 Cell on_integers(Op op, const Domain& domain, Cell a, Cell b);
 // These two clear `exact` if they round.
 Cell on_floats(Op op, Scalar type, double a, double b, bool& exact);

@@ -36,7 +36,7 @@ struct Calculator::Actions {
     }
 
     [[gnu::noinline]] static void does_not_fit(const Action* now, Cell* slots, Calculator& calculator) {
-        slots[now->result] = now->domain.wrap_or_throw(slots[now->result]);
+        slots[now->result] = calculator.fit(now->domain, slots[now->result], true);
         GO_TO(now + 1);
     }
 
@@ -117,6 +117,7 @@ Formula Calculator::compile(const Expr& expr) {
 }
 
 Slot Calculator::emit_operation(Op op, Scalar type, Slot a, Slot b) {
+    if (op == Op::Neg && is_integer(type)) return emit_operation(Op::Sub, type, new_slot(), a);
     const Perform perform = is_float(type)  ? Actions::real
                             : op == Op::Add ? Actions::integer<Op::Add>
                             : op == Op::Sub ? Actions::integer<Op::Sub>

@@ -46,9 +46,17 @@ public:
     [[nodiscard]] std::int64_t offset(std::uint32_t tensor, const Slot* index, std::size_t rank,
                                       std::string_view verb) const;
 
+    // As Domain::fit, and notes a wrap.
+    Cell fit(const Domain& domain, Cell value, bool overflowed) {
+        const Cell fitted = domain.fit(value, overflowed);
+        wraps_u32 |= fitted != value && domain.type == Scalar::U32;
+        return fitted;
+    }
+
     std::vector<Cell> slots;
     std::vector<View> views;
     bool exact = true;
+    bool wraps_u32 = false;
 
 private:
     struct Action;

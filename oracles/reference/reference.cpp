@@ -137,7 +137,9 @@ private:
         }
         const auto a = static_cast<std::uint64_t>(total);
         const auto b = static_cast<std::uint64_t>(term);
-        if (op == Op::Add || op == Op::Mul) return domain_.fit(static_cast<Cell>(op == Op::Add ? a + b : a * b));
+        if (op == Op::Add || op == Op::Mul) {
+            return calculator_.fit(domain_, static_cast<Cell>(op == Op::Add ? a + b : a * b), false);
+        }
         return op == Op::Max ? std::max(total, term) : std::min(total, term);
     }
 
@@ -242,8 +244,9 @@ public:
         set_sizes(run);
         lay_out(run);
         calculator_.exact = true;
+        calculator_.wraps_u32 = false;
         for (StageEvaluator& stage : stages_) stage.run(tensors_, run);
-        Expected expected{.exact = calculator_.exact};
+        Expected expected{.exact = calculator_.exact, .wraps_u32 = calculator_.wraps_u32};
         expected.outputs.reserve(run.outputs.size());
         for (std::size_t i = 0; i < tensors_.size(); ++i) {
             if (program_.tensors[i].role == Role::Output) expected.outputs.push_back(std::move(tensors_[i]));

@@ -37,6 +37,7 @@ TargetInfo info_of(const Installation& installation) {
                          .lifts = true,
                          .placement = Placement::ResetsLoops};
     // Generated programs let unsigned types wrap. TVM does not promise that, and for this one tells LLVM otherwise.
+    // A written case may still have it, as long as it does not wrap.
     std::erase(info.capabilities.types, Scalar::U32);
     for (const OptionSpec& option : option_table()) {
         // The verifier stops a case at any cached flag that is merely cautious, before its real faults can show.

@@ -132,9 +132,18 @@ public:
 private:
     [[nodiscard]] bool lifts() const { return info_.capabilities.lifts && settings_.mode != Mode::Native; }
 
-    static Outcome within_limits(const Case& subject, FunctionRef<Outcome(const Trial&)> work) {
+    // A compiler that leaves u32 out of its types may still state it, but does not promise that it wraps.
+    [[nodiscard]] bool is_undefined(const Trial& trial) const {
+        return std::ranges::any_of(trial.expected, &Expected::wraps_u32) &&
+               std::ranges::count(info_.capabilities.types, Scalar::U32) == 0;
+    }
+
+    Outcome within_limits(const Case& subject, FunctionRef<Outcome(const Trial&)> work) const {
         try {
-            return work(Trial(subject));
+            const Trial trial(subject);
+            if (!is_undefined(trial)) return work(trial);
+            return {.verdict = Verdict::Unsupported,
+                    .detail = fmt::format("u32 arithmetic wraps, which {} leaves undefined", info_.family)};
         } catch (const LimitReached& limit) {
             return {.verdict = Verdict::Inconclusive, .detail = limit.what()};
         }
