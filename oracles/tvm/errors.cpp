@@ -46,6 +46,7 @@ constexpr Phrase verifier_faults[] = {
     {"- Wrong region_cover", "leaves a wrong region_cover flag"},
     {"- Wrong stage_pipeline", "leaves a wrong stage_pipeline flag"},
     {"Schedule verification failed", "leaves a wrong schedule state"},
+    {failed_copy, "leaves a schedule that cannot be copied"},
 };
 
 // Checks that many defects end in, wherever it is that they first meet them.
@@ -55,7 +56,11 @@ constexpr Phrase late_symptoms[] = {
     {"cannot find variable", "a variable is not defined"},
     {"is used before its definition", "a buffer is not defined"},
     {"mismatched types", "operands differ in type"},
+    {"loop_var.ty() == extent.ty()", "operands differ in type"},
+    {"is narrower than that of `min` or `extent`", "operands differ in type"},
+    {"must match its associated Var's dtype", "operands differ in type"},
     {"small.has_value()", "a constant overflows its type"},
+    {"cannot make uint from negative value", "a constant overflows its type"},
     {"unordered_map::at", "a look-up fails"},
     {"Divide by zero", "an index is divided by zero"},
 };
@@ -93,6 +98,7 @@ std::string_view function_name(const Error& error) {
 // One name for the methods that share their code.
 std::string_view shared_name(std::string_view activity) {
     if (activity == "write_at") return "read_at";
+    if (activity == "fuse") return "split";
     return activity == "reindex_cache_write" ? "reindex_cache_read" : activity;
 }
 

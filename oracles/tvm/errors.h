@@ -9,6 +9,9 @@
 // Tells what TVM turns down on purpose from what makes it fail.
 namespace loopsmith::tvm {
 
+// How the message starts if `Schedule.copy` fails after a step.
+inline constexpr std::string_view failed_copy = "Schedule.copy() fails";
+
 // The refusal, if the error is a ScheduleError or a check that deliberately rejects what it was given.
 std::optional<Refusal> refusal_in(const Error& error);
 

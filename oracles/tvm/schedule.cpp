@@ -7,6 +7,8 @@
 #include <cctype>
 #include <utility>
 
+#include "oracles/tvm/errors.h"
+
 namespace loopsmith::tvm {
 namespace {
 
@@ -63,26 +65,34 @@ void Schedule::start(const Value& prim_func, Checks checks, Witness witness) {
     schedule_ = call("s_tir.schedule.TracedSchedule", {module, seed, verify ? -1 : 0, short_messages, true});
 }
 
-std::vector<Argument> Schedule::apply(std::string_view method, const std::vector<Argument>& arguments,
-                                      const std::vector<std::string>& results) {
-    const std::string invocation = fmt::format("sch.{}({})\n", method, joined(arguments));
+Value Schedule::invoke(std::string_view method, const std::vector<Argument>& arguments) {
     last_method_ = method;
     settled_ = script_.size();
-    script_ += invocation;
+    script_ += fmt::format("sch.{}({})\n", method, joined(arguments));
     if (witness_) witness_(script_);
-
-    // A step that fails can leave the schedule half changed.
-    Value before = method.starts_with("get_") ? schedule_ : call("s_tir.schedule.ScheduleCopy", {schedule_});
     std::vector<Value> values = values_of(arguments);
     values.insert(values.begin(), schedule_);
+    return call(registered_name(method), values);
+}
+
+Value Schedule::rewrite(std::string_view method, const std::vector<Argument>& arguments) {
+    // A step that fails can leave the schedule half changed.
+    Value before = call(registered_name("copy"), {schedule_});
     Value returned;
     try {
-        returned = call(registered_name(method), values);
+        returned = invoke(method, arguments);
     } catch (const Error&) {
         schedule_ = std::move(before);
         throw;
     }
     if (checks_ == Checks::Variables) require_defined_variables();
+    require_copyable();
+    return returned;
+}
+
+std::vector<Argument> Schedule::apply(std::string_view method, const std::vector<Argument>& arguments,
+                                      const std::vector<std::string>& results) {
+    const Value returned = method.starts_with("get_") ? invoke(method, arguments) : rewrite(method, arguments);
     if (results.empty()) return {};
 
     const bool is_list = returned.kind() == "Array";
@@ -108,6 +118,17 @@ void Schedule::require_defined_variables() const {
     }
 }
 
+// Otherwise the next step would get the blame, and its script, which makes no copy, would pass.
+void Schedule::require_copyable() {
+    try {
+        call(registered_name("copy"), {schedule_});
+    } catch (const Error& error) {
+        script_ += "sch.copy()\n";
+        if (witness_) witness_(script_);
+        throw Error(error.kind, fmt::format("{}: {}", failed_copy, error.what()), "");
+    }
+}
+
 Value Schedule::statement(const Argument& handle) const {
     try {
         return call("s_tir.schedule.ScheduleGet", {schedule_, handle.value});
@@ -128,9 +149,10 @@ std::vector<Value> Schedule::loops_around(const Argument& block) const {
     return loops;
 }
 
-std::vector<Value> Schedule::peek(std::string_view method, const Argument& handle) const {
+std::vector<Value> Schedule::peek(std::string_view method, const Argument& handle) {
     std::vector<Value> statements;
-    const Value handles = call(registered_name(method), {schedule_, handle.value});
+    const Value handles = invoke(method, {handle});
+    script_.resize(settled_);
     for (const Value& each : handles.items()) statements.push_back(statement(Argument::implied(each)));
     return statements;
 }

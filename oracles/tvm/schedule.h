@@ -55,8 +55,8 @@ public:
     [[nodiscard]] Value statement(const Argument& handle) const;
     // The For nodes around a block, outermost first.
     [[nodiscard]] std::vector<Value> loops_around(const Argument& block) const;
-    // What a method that changes nothing returns, as statements. It stays out of the script.
-    [[nodiscard]] std::vector<Value> peek(std::string_view method, const Argument& handle) const;
+    // What a method that changes nothing returns, as statements. It stays out of the script, unless it fails.
+    [[nodiscard]] std::vector<Value> peek(std::string_view method, const Argument& handle);
     [[nodiscard]] Value module() const;
     // Lines of Python that start from `main`, and leave `sch`.
     [[nodiscard]] const std::string& script() const { return script_; }
@@ -64,7 +64,10 @@ public:
     [[nodiscard]] const std::string& last_method() const { return last_method_; }
 
 private:
+    Value invoke(std::string_view method, const std::vector<Argument>& arguments);
+    Value rewrite(std::string_view method, const std::vector<Argument>& arguments);
     void require_defined_variables() const;
+    void require_copyable();
 
     Value schedule_;
     Checks checks_ = Checks::None;

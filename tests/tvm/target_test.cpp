@@ -171,6 +171,26 @@ TEST_F(Tvm, NoGeneratedProgramReliesOnAWrapThatTvmDoesNotPromise) {
     }
 }
 
+TEST_F(Tvm, AWrittenCaseThatWrapsU32IsNoFinding) {
+    const std::string start = "input A: u32[2] in 1..3\noutput P: u32[2]\nP[i] = ";
+    for (const char* wraps : {"fold() 1 - acc from 1 + u32(i)", "-A[i] / 2", "(A[i] + 4294967295) / 2",
+                              "A[i] * 4000000000", "sum(k < 2) 4000000000", "prod(k < 3) 70000"}) {
+        EXPECT_EQ(to_string(check(start + wraps).verdict), "unsupported") << wraps;
+    }
+    for (const char* fits : {"sum(k < 2) A[k] - 1", "u32(i - 1)", "u32(u8(A[i]) - 9)"}) {
+        EXPECT_EQ(to_string(check(start + fits).verdict), "pass") << fits;
+    }
+}
+
+TEST_F(Tvm, AScheduleThatCannotBeCopiedIsTheFaultOfTheStepThatLeftIt) {
+    const std::string text =
+        "temp P: i32[2, 1]\noutput Q: i32[2]\nP[i, j] = 1\nQ[i] = P[0, 0] - P[i, 0]\n"
+        "schedule:\nP.compute_at(Q, i)\nP.tvm.write_at(j)\nQ.split(i, io, ii, 1)\nQ.unroll(ii)";
+    EXPECT_EQ(check(text).signature, "split leaves a schedule that cannot be copied");
+    EXPECT_EQ(blame(text).step_number, 3);
+    EXPECT_THAT(run_exported(text).error_tail, HasSubstr("unordered_map::at"));
+}
+
 TEST_F(Tvm, BlameTellsAPrimitiveFromAPass) {
     const Blame primitive = blame(padded_maximum + "M.pad_einsum([1, 4])\nM.unroll(k)");
     EXPECT_EQ(primitive.step, "M.pad_einsum([1, 4])");

@@ -143,6 +143,8 @@ class Script(Evaluator):
                     scope[name] = self.combine(
                         target, node.op, self.value(target, scope), self.value(node.value, scope)
                     )
+                case ast.Expr(value=ast.Call(func=ast.Attribute(value=ast.Name(), attr="copy"))):
+                    pass  # nothing keeps the copy
                 case ast.Expr():
                     self.value(node.value, scope)
                 case ast.Return():
