@@ -32,6 +32,9 @@ struct Checkpoint {
     std::optional<Verdict> verdict;
 };
 
+// Whether a failure looks so much like a known defect that it is only to be counted.
+using Familiar = FunctionRef<bool(const Outcome&)>;
+
 // Checks cases against the reference. One thread uses it at a time.
 class Target {
 public:
@@ -42,6 +45,8 @@ public:
     [[nodiscard]] virtual std::size_t batch_size() const { return 1; }
     // One outcome per case. Throws UserError if the reference rejects a program, or if the set-up is broken.
     virtual std::vector<Outcome> check(std::span<const Case> cases) = 0;
+    // Like `check`, but a familiar failure may come back unconfirmed.
+    virtual Outcome screen(const Case& subject, Familiar /*familiar*/) { return check_one(subject); }
     // Like `check`, but skips confirmation and repetition. For the many candidates of a reduction.
     virtual Outcome probe(const Case& subject, const Outcome& /*original*/) { return check_one(subject); }
     // Empty if the target cannot show its IR.

@@ -125,6 +125,12 @@ bool Examiner::passes_elsewhere(const Case& subject) {
     return must_pass_ == nullptr || !is_finding(must_pass_->check_one(subject).verdict);
 }
 
+bool Examiner::repeats(const Failure& failure) {
+    const Verdict verdict = check_again(target_, failure.subject, failure.outcome).verdict;
+    stop_if_asked();
+    return alike(verdict, failure.outcome.verdict);
+}
+
 std::optional<Failure> Examiner::without(const Failure& failure, const Tags& kinds) {
     Case rest = failure.subject;
     rest.steps = steps_where(accepted_steps(failure.subject, failure.outcome), kinds, false);

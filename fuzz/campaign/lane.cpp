@@ -69,11 +69,12 @@ void Lane::save_fatal(std::span<const Case> suspects) const {
     fmt::print(stderr, "\nloopsmith: Loopsmith itself crashed. What it was checking is in {}/fatal-*.case\n", folder);
 }
 
-std::optional<Outcome> Lane::check_alone(const Case& subject, Target& target, Tally& tally) {
+std::optional<Outcome> Lane::check_alone(const Case& subject, const Tools& tools, Tally& tally) {
     const auto save = [&] { save_fatal({&subject, 1}); };
     const LastWords last_words(save);
     try {
-        return target.check_one(subject);
+        return tools.target.screen(
+            subject, [&](const Outcome& failure) { return triage_.is_familiar(subject, failure, tools); });
     } catch (const UserError&) {
         const std::optional<std::string> cause = rejection(subject.program);
         if (!cause) throw;
@@ -100,7 +101,7 @@ void Lane::check_batch(Batch batch, const Tools& tools, const std::function<doub
     for (std::size_t index = 0; index < batch.cases.size(); ++index) {
         Case& subject = batch.cases[index];
         std::optional<Outcome> outcome =
-            outcomes.empty() ? check_alone(subject, tools.target, tally) : std::move(outcomes[index]);
+            outcomes.empty() ? check_alone(subject, tools, tally) : std::move(outcomes[index]);
         // A check that the end of the campaign cut short tells nothing.
         if (!outcome || (outcome->verdict == Verdict::Inconclusive && tools.should_stop())) continue;
         tally.add(subject, *outcome);

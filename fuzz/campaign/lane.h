@@ -31,7 +31,7 @@ private:
 
     Batch draw(std::uint64_t first, std::uint64_t count, Tally& tally);
     void save_fatal(std::span<const Case> suspects) const;
-    std::optional<Outcome> check_alone(const Case& subject, Target& target, Tally& tally);
+    std::optional<Outcome> check_alone(const Case& subject, const Tools& tools, Tally& tally);
     void check_batch(Batch batch, const Tools& tools, const std::function<double()>& now, Tally& tally);
 
     const CampaignSettings& settings_;

@@ -128,6 +128,13 @@ void Triage::resume(const std::vector<Finding>& earlier, double seconds, const T
     }
 }
 
+bool Triage::is_familiar(const Case& subject, const Outcome& failure, const Tools& tools) {
+    const Traits traits = traits_of(subject, failure);
+    const std::scoped_lock lock(mutex_);
+    const Bucket* bucket = buckets_.match(traits, tools.baseline != nullptr).bucket;
+    return bucket != nullptr && bucket->on_disk;
+}
+
 void Triage::submit(Suspect suspect, const Tools& tools) {
     suspect.shared = fails(tools.baseline, suspect.failure.subject);
     suspect.regression = tools.baseline != nullptr && !suspect.shared;
@@ -171,6 +178,11 @@ void Triage::count_for(Bucket& bucket, Suspect& suspect) {
     suspect.counted_for = &bucket;
     Buckets::count(bucket, suspect.traits, suspect.seconds);
     if (!bucket.on_disk) save(bucket);
+}
+
+// A count of 1 stands: that finding is on disk, and may have been announced.
+void Triage::uncount(Suspect& suspect) {
+    if (suspect.counted_for->finding.count > 1) --std::exchange(suspect.counted_for, nullptr)->finding.count;
 }
 
 void Triage::hold_for_doubt(Suspect suspect) {
@@ -222,8 +234,9 @@ void Triage::work(const Tools& tools) {
     } catch (Examiner::Interrupted& interrupted) {
         put_back(std::move(*suspect), std::move(interrupted.best));
     } catch (const InternalError& error) {
-        // The failure is real, whatever went wrong in examining it.
         folder_.save_suspect("internal-errors", build_, suspect->failure.subject, error.what());
+        if (suspect->counted_for != nullptr) return;
+        // The failure is real, whatever went wrong in examining it.
         Finding finding = unreduced_finding(suspect->failure, build_, "unexamined");
         finding.flaky = true;
         const std::scoped_lock lock(mutex_);
@@ -245,7 +258,7 @@ void Triage::examine(Suspect& suspect, const Tools& tools) {
             suspect.traits = traits_of(rest->subject, rest->outcome);
             suspect.failure = std::move(*rest);
             lock.lock();
-            if (suspect.counted_for->finding.count > 1) --std::exchange(suspect.counted_for, nullptr)->finding.count;
+            uncount(suspect);
             return enqueue(std::move(suspect));
         }
     }
@@ -256,6 +269,12 @@ void Triage::examine(Suspect& suspect, const Tools& tools) {
     const std::string lead = fmt::format("{} {} {}", symptom_of(traits), fmt::join(traits.steps, " "),
                                          fmt::join(special_uses(isolated.subject, traits.verdict, build_.family), " "));
     if (const std::scoped_lock lock(mutex_); !worth_reducing(suspect, traits, leads_[lead])) return;
+    if (suspect.counted_for != nullptr && !examiner.repeats(suspect.failure)) {
+        folder_.save_suspect("flaky", build_, suspect.failure.subject, "it looked familiar, and was not confirmed");
+        if (!suspect.file.empty()) remove_path(suspect.file);
+        const std::scoped_lock lock(mutex_);
+        return uncount(suspect);
+    }
 
     Finding finding = examiner.diagnose(suspect.failure, isolated, std::bind_front(&Triage::is_filed, this));
     finding.shared = fails(tools.baseline, parse_case(finding.example.text));
@@ -340,7 +359,6 @@ bool Triage::record(Finding finding, Suspect& suspect) {
     finding.example.origin = suspect.origin;
     finding.first_seen_seconds = suspect.seconds;
     finding.count = 1;
-    // A count of 1 stands: that finding is on disk, and may have been announced.
     if (Bucket* guess = suspect.counted_for; guess && (guess->finding.count > 1 || guess->finding.id == finding.id)) {
         --guess->finding.count;
         if (guess->finding.id == finding.id) finding.first_seen_seconds = guess->finding.first_seen_seconds;

@@ -55,6 +55,9 @@ public:
     // Takes over the folder's findings and waiting failures, as far as they still fail.
     void resume(const std::vector<Finding>& earlier, double seconds, const Tools& tools);
 
+    // Whether `submit` would only count this failure, for a defect that the campaign has met. If so it need not be
+    // confirmed first.
+    bool is_familiar(const Case& subject, const Outcome& failure, const Tools& tools);
     // Counts a failure, and saves it unless it looks like a known defect. It costs one check of the baseline.
     void submit(Suspect suspect, const Tools& tools);
     std::optional<Tags> steps_to_avoid(const Case& candidate, Random& random);
@@ -82,6 +85,7 @@ private:
     void enqueue(Suspect suspect);
     bool recognise(Suspect& suspect);
     void count_for(Bucket& bucket, Suspect& suspect);
+    static void uncount(Suspect& suspect);
     void hold_for_doubt(Suspect suspect);
     std::optional<Suspect> take();
     void examine(Suspect& suspect, const Tools& tools);

@@ -93,10 +93,19 @@ public:
 
     std::vector<Outcome> check(std::span<const Case> cases) override {
         std::vector<Outcome> outcomes;
-        for (const Case& subject : cases) {
-            outcomes.push_back(within_limits(subject, [&](const Trial& trial) { return lift_then_confirm(trial); }));
-        }
+        for (const Case& subject : cases) outcomes.push_back(screen(subject, [](const Outcome&) { return false; }));
         return outcomes;
+    }
+
+    Outcome screen(const Case& subject, Familiar familiar) override {
+        return within_limits(subject, [&](const Trial& trial) {
+            std::optional<Outcome> lifted = lifts() ? attempt(trial, Task::Lift) : std::nullopt;
+            if (lifted && is_finding(lifted->verdict) && settings_.mode != Mode::Both && familiar(*lifted)) {
+                return *lifted;
+            }
+            if (lifted && died(*lifted)) lifted = repeated(trial, Task::Lift, *lifted);
+            return confirmed(lifted, trial);
+        });
     }
 
     Outcome probe(const Case& subject, const Outcome& original) override {
@@ -197,28 +206,28 @@ private:
         return outcome;
     }
 
-    // The same, but a finding that could be chance must repeat: a death, or anything in a native run. A worker starts
-    // afresh for that until the signature has repeated once, since a start can cost as much as a hundred cases.
-    std::optional<Outcome> repeated(const Trial& trial, Task task) {
-        const std::optional<Outcome> first = attempt(trial, task);
-        if (!first || client_ == nullptr || !is_finding(first->verdict)) return first;
-        if (task == Task::Lift && !died(*first)) return first;
-        const bool hung = first->verdict == Verdict::Hang;
+    // A finding that could be chance must repeat: a death, or anything in a native run. A worker starts afresh for
+    // that until the signature has repeated once, since a start can cost as much as a hundred cases.
+    std::optional<Outcome> repeated(const Trial& trial, Task task, const Outcome& first) {
+        if (client_ == nullptr || !is_finding(first.verdict)) return first;
+        const bool hung = first.verdict == Verdict::Hang;
         if (hung && copies_asked_for(trial.subject, info_.capabilities.placement) > most_unrolled_copies) {
-            return undecided(*first, fmt::format("the schedule unrolls over {} copies", most_unrolled_copies));
+            return undecided(first, fmt::format("the schedule unrolls over {} copies", most_unrolled_copies));
         }
         if (!client_->has_replied()) require_a_working_worker();
-        if (!repeatable_.contains(first->signature)) client_->restart();
+        if (!repeatable_.contains(first.signature)) client_->restart();
         std::optional<Outcome> second = attempt(trial, task, hung ? hang_patience : 1);
         if (second && is_finding(second->verdict) && (hung || second->verdict != Verdict::Hang)) {
             repeatable_.insert(second->signature);
             return second;
         }
         if (hung) return second;
-        Outcome outcome = undecided(*first, "it did not repeat");
+        Outcome outcome = undecided(first, "it did not repeat");
         outcome.flaky = !processes_interrupted();
         return outcome;
     }
+
+    Outcome run_natively(const Trial& trial) { return *repeated(trial, Task::Native, *attempt(trial, Task::Native)); }
 
     // A worker that dies of every request is a broken set-up, and not a finding in every case.
     void require_a_working_worker() {
@@ -231,8 +240,7 @@ private:
                                     reply.status == Verdict::Hang ? "\nEnd each reply with a newline, and flush" : ""));
     }
 
-    Outcome lift_then_confirm(const Trial& trial) {
-        const std::optional<Outcome> lifted = lifts() ? repeated(trial, Task::Lift) : std::nullopt;
+    Outcome confirmed(const std::optional<Outcome>& lifted, const Trial& trial) {
         if (lifted && !needs_native_run(*lifted, trial.subject)) return *lifted;
         // The native run would only tell whether it shows there, which matters for the case in a report.
         if (lifted && may_hide_natively(*lifted) && settings_.mode != Mode::Both &&
@@ -240,7 +248,7 @@ private:
             return *lifted;
         }
         Outcome native = lifted && is_silent(lifted->verdict) ? confirmation(trial, lifted->verdict)
-                                                              : *repeated(trial, Task::Native);
+                                                              : run_natively(trial);
         if (!lifted) {
             if (native.verdict != Verdict::Hang || lifts() || !info_.capabilities.lifts) return native;
             return with_native(attempt(trial, Task::Lift).value_or(Outcome{}), native, trial);
@@ -252,7 +260,7 @@ private:
     Outcome confirmation(const Trial& trial, Verdict lifted) {
         Outcome native = *attempt(trial, Task::Native, 1, true);
         const bool replaces = lifted == Verdict::WrongValue && is_finding(native.verdict) && native.verdict != lifted;
-        return replaces || died(native) ? *repeated(trial, Task::Native) : native;
+        return replaces || died(native) ? run_natively(trial) : native;
     }
 
     [[nodiscard]] bool needs_native_run(const Outcome& lifted, const Case& subject) const {

@@ -239,6 +239,30 @@ TEST(Triage, AWaitingFailureIsAFindingOnlyIfItResemblesNone) {
     EXPECT_EQ(names_in(scratch / "out/pending/toy").size(), 2) << "the next run examines both";
 }
 
+TEST(Triage, AFamiliarFailureIsConfirmedBeforeItIsReduced) {
+    const Scratch scratch;
+    Folder folder(scratch / "out", CampaignHooks().page);
+    bool is_broken = true;
+    ScriptedTarget target("toy", [&](const Case& subject) { return is_broken ? bad_vectorize(subject) : Outcome(); });
+    const Tools tools{target, nullptr, [] { return false; }};
+    Triage triage(build_of(target.info(), {}), folder, [](const Finding&) {});
+    const Case subject = parse_case("output P: i32[4]\nP[i] = 1\nschedule:\n  P.vectorize(i)\n");
+    const Outcome failure = target.check_one(subject);
+    EXPECT_FALSE(triage.is_familiar(subject, failure, tools));
+    triage.submit({{subject, failure}}, tools);
+    triage.work(tools);
+    EXPECT_TRUE(triage.is_familiar(subject, failure, tools));
+    EXPECT_FALSE(triage.is_familiar(subject, {.verdict = Verdict::Crash}, tools));
+
+    is_broken = false;
+    triage.submit({{subject, failure}}, tools);
+    triage.work(tools);
+    const std::vector<Finding> findings = triage.finish();
+    ASSERT_EQ(findings.size(), 1);
+    EXPECT_EQ(findings.front().count, 1);
+    EXPECT_EQ(names_in(scratch / "out/flaky/toy").size(), 1);
+}
+
 TEST(Buckets, ARareCaseWithTheStepsOfACommonOneAndMoreMayBeItsForm) {
     const auto finding_of = [](const std::string& steps, std::int64_t count) {
         const Case subject = parse_case("output P: i32[]\nP[] = sum(k < 4) k\nschedule:\n" + steps);

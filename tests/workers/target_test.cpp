@@ -64,6 +64,15 @@ TEST(LiftThenConfirm, CountsAWrongValueOnlyIfTheNativeRunAgrees) {
     EXPECT_TRUE(disputed.lifter_disagrees);
 }
 
+TEST(LiftThenConfirm, LeavesOnlyAFamiliarFailureUnconfirmed) {
+    const auto familiar = [](const Outcome& failure) { return failure.verdict == Verdict::WrongValue; };
+    const Outcome counted = scripted(wrong, right)->screen(unrolled(), familiar);
+    EXPECT_EQ(counted.verdict, Verdict::WrongValue);
+    EXPECT_FALSE(counted.native);
+    EXPECT_TRUE(scripted(crashes, right)->screen(unrolled(), familiar).lifter_disagrees);
+    EXPECT_TRUE(scripted(wrong, right, Mode::Both)->screen(unrolled(), familiar).lifter_disagrees);
+}
+
 TEST(LiftThenConfirm, SaysWhichNativeRunsOnlyConfirm) {
     const auto wrong_if_confirming = [](const Request& request) {
         return copier::answer(request, request.confirms ? 1 : 0);
