@@ -4,7 +4,6 @@
 #include <pthread.h>
 #include <unistd.h>
 
-#include <array>
 #include <atomic>
 #include <csetjmp>
 #include <csignal>
@@ -12,10 +11,10 @@
 #include <string>
 #include <vector>
 
+#include "oracles/worker/fault_handler.h"
+
 namespace loopsmith {
 namespace {
-
-constexpr std::array fault_signals = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT};
 
 // What the handler shares with the thread in `catch_fault`.
 struct Landing {
@@ -48,32 +47,19 @@ void on_fault(int signal, siginfo_t* info, void* /*context*/) {
     static_cast<void>(gap);
 }
 
-// Installs the handler, on a stack of its own in case the kernel overflows the usual one. After a fault it stays, for
-// the helper threads that have yet to make theirs.
+// After a fault the handler stays, for the helper threads that have yet to make theirs.
 class Handlers {
 public:
-    Handlers() {
-        static std::array<std::byte, std::size_t{1} << 16> handler_stack;
-        const stack_t stack{.ss_sp = handler_stack.data(), .ss_size = handler_stack.size()};
-        sigaltstack(&stack, &old_stack_);
-        struct sigaction action{};
-        action.sa_sigaction = on_fault;
-        // With no signal blocked in the handler, the jump need not save and restore the mask.
-        action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER;
-        for (std::size_t i = 0; i < fault_signals.size(); ++i) sigaction(fault_signals[i], &action, &old_actions_[i]);
-    }
+    Handlers() = default;
     Handlers(const Handlers&) = delete;
-    Handlers& operator=(const Handlers&) = delete;
     ~Handlers() {
         landing.open = false;
-        if (landing.signal != 0) return;
-        for (std::size_t i = 0; i < fault_signals.size(); ++i) sigaction(fault_signals[i], &old_actions_[i], nullptr);
-        sigaltstack(&old_stack_, nullptr);
+        if (landing.signal == 0) restore(replaced_);
     }
 
 private:
-    stack_t old_stack_{};
-    std::array<struct sigaction, fault_signals.size()> old_actions_{};
+    // With no signal blocked in the handler, the jump need not save and restore the mask.
+    FaultActions replaced_ = handle_faults(on_fault, SA_NODEFER);
 };
 
 NativeResult out_of_bounds(std::string message) {

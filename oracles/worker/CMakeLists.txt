@@ -1,6 +1,6 @@
 find_package(simdjson REQUIRED)
 
-add_library(loopsmith_process STATIC process.cpp usage.cpp)
+add_library(loopsmith_process STATIC fault_handler.cpp process.cpp usage.cpp)
 target_link_libraries(loopsmith_process PUBLIC loopsmith_ir)
 
 # What an adapter links. It has no judge in it.

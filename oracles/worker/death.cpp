@@ -14,6 +14,7 @@
 #include <memory>
 #include <sstream>
 
+#include "oracles/worker/fault_handler.h"
 #include "oracles/worker/signature.h"
 
 namespace loopsmith {
@@ -25,7 +26,7 @@ constexpr std::string_view overflow_mark = "... and thousands more\n";
 constexpr int named_frames = 16;
 constexpr int named_recursive_frames = 48;
 
-void print_stack(int signal) {
+void print_stack(int signal, siginfo_t* /*info*/, void* /*context*/) {
     // A visitor of IR recurses too, and may fault at any depth. Only a stack as deep as this has overflowed.
     std::array<void*, 2000> frames{};
     const int count = backtrace(frames.data(), frames.size());
@@ -120,20 +121,13 @@ std::string crash_signature(const ProcessResult& death, std::string_view last_wo
 }  // namespace
 
 void print_stack_on_fault() {
-    // A stack that has overflowed has no room for the handler.
-    static std::array<char, std::size_t{1} << 18> spare_stack;
-    const stack_t stack{.ss_sp = spare_stack.data(), .ss_size = spare_stack.size()};
-    sigaltstack(&stack, nullptr);
     // The first call loads the unwinder, which a corrupt heap would prevent.
     void* frame = nullptr;
     backtrace(&frame, 1);
     // Thousands of crashes are expected, and none should leave a core file.
     const rlimit no_core{0, 0};
     setrlimit(RLIMIT_CORE, &no_core);
-    struct sigaction action{};
-    action.sa_handler = print_stack;
-    action.sa_flags = SA_ONSTACK | SA_RESETHAND;
-    for (const int signal : fault_signals) sigaction(signal, &action, nullptr);
+    handle_faults(print_stack, SA_RESETHAND);
 }
 
 bool tells_of_exhaustion(std::string_view text) {

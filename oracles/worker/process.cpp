@@ -18,6 +18,7 @@
 #include <utility>
 
 #include "ir/error.h"
+#include "oracles/worker/fault_handler.h"
 #include "oracles/worker/usage.h"
 
 namespace loopsmith {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <array>
-#include <csignal>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -14,9 +12,6 @@
 // Child processes. Each has a process group of its own, which dies with us, however we end and whichever thread
 // started it.
 namespace loopsmith {
-
-// The signals that a process brings on itself.
-inline constexpr std::array fault_signals{SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGSYS};
 
 // Where a fork writes its output, if it has some before its body returns.
 inline constexpr int fork_output_descriptor = 30;

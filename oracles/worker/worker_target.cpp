@@ -247,8 +247,8 @@ private:
             !looks_reduced(trial.subject, *lifted) && unscheduled_lifts_cleanly(trial)) {
             return *lifted;
         }
-        Outcome native = lifted && is_silent(lifted->verdict) ? confirmation(trial, lifted->verdict)
-                                                              : run_natively(trial);
+        Outcome native =
+            lifted && is_silent(lifted->verdict) ? confirmation(trial, lifted->verdict) : run_natively(trial);
         if (!lifted) {
             if (native.verdict != Verdict::Hang || lifts() || !info_.capabilities.lifts) return native;
             return with_native(attempt(trial, Task::Lift).value_or(Outcome{}), native, trial);
