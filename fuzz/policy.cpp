@@ -10,14 +10,14 @@ ProgramPolicy ProgramPolicy::varied(Random& random) const {
           &P::branch,        &P::smaller_consumer, &P::transposed,  &P::classic,     &P::reduction,
           &P::fold,          &P::update,           &P::tuple,       &P::where,       &P::start,
           &P::constant_body, &P::odd_index,        &P::data_index,  &P::condition,   &P::iterator_value,
-          &P::division}) {
+          &P::division,      &P::conversion,       &P::negative,    &P::full_range}) {
         const auto ticket = static_cast<int>(random.below(100));
         if (ticket < left_out) subset.*chance = 0;
         if (ticket >= 100 - left_out) subset.*chance *= 2;
     }
     const auto thin = [&](auto&... odds) { (odds.thin(random, left_out), ...); };
-    thin(subset.forms, subset.walks, subset.reducing_walks, subset.indices, subset.reducers, subset.operators,
-         subset.operands, subset.tests, subset.folds, subset.updates, subset.destinations);
+    thin(subset.forms, subset.walks, subset.reducing_walks, subset.indices, subset.layers, subset.reducers,
+         subset.operators, subset.operands, subset.tests, subset.folds, subset.updates, subset.destinations);
     if (random.percent(large)) subset.work = large_work;
     return subset;
 }

@@ -64,9 +64,22 @@ enum class IndexForm : std::uint8_t {
     Quotient,
     Remainder,
     Nested,
-    Pair,    // the product, the least or the greatest of two iterators
+    Pair,    // the product, quotient, remainder, least or greatest of two iterators
     Choice,  // an `if`
     Constant,
+};
+// One operation of a nested index.
+enum class Layer : std::uint8_t {
+    Offset,
+    Reverse,
+    Scale,
+    Quotient,
+    Remainder,
+    Limit,   // min or max
+    Mirror,  // abs
+    Again,   // joined with the index that it started from
+    Resize,  // times a fraction, as a float
+    Narrow,  // through a narrow type
 };
 enum class Operand : std::uint8_t { Input, Reread, Constant };
 enum class Test : std::uint8_t { Threshold, Parity, Iterators, Index, Data, Both, Either, Not };
@@ -90,6 +103,7 @@ struct ProgramPolicy {
     int mixed_types = 12;  // a stage or input whose type differs from the program's
     int narrow_types = 25;
     int input_range = 20;
+    int full_range = 25;  // an input of a narrow type that takes nearly all of its values
     int extra_output = 10;
     int branch = 22;  // a stage that does not follow the one before
     int smaller_consumer = 12;
@@ -109,6 +123,8 @@ struct ProgramPolicy {
     int condition = 14;
     int iterator_value = 14;
     int division = 14;
+    int conversion = 10;  // integer arithmetic in a wider type, or a pass through a narrower one
+    int negative = 12;    // a factor or divisor in a nested index
 
     Odds<int> stages = {{1, 22}, {2, 33}, {3, 27}, {4, 13}, {5, 4}, {7, 1}};
     Odds<Form> forms = {{Form::Elementwise, 8}, {Form::Copy, 8},         {Form::Transpose, 5},
@@ -118,12 +134,15 @@ struct ProgramPolicy {
     Odds<Walk> walks = {{Walk::Smaller, 10},  {Walk::Stencil, 14}, {Walk::Reverse, 10}, {Walk::Stride, 10},
                         {Walk::Upsample, 10}, {Walk::Wrap, 6},     {Walk::Border, 10},  {Walk::Constant, 5},
                         {Walk::Diagonal, 5},  {Walk::Reshape, 4},  {Walk::Flatten, 4},  {Walk::Mirror, 3},
-                        {Walk::Shuffle, 3},   {Walk::Skew, 4},     {Walk::Nested, 7}};
+                        {Walk::Shuffle, 3},   {Walk::Skew, 4},     {Walk::Nested, 12}};
     Odds<Walk> reducing_walks = {{Walk::Reduced, 60}, {Walk::Window, 25}, {Walk::PaddedWindow, 8}};
     Odds<IndexForm> indices = {{IndexForm::Offset, 25},    {IndexForm::Reverse, 14},  {IndexForm::Sum, 14},
                                {IndexForm::Difference, 5}, {IndexForm::Scaled, 12},   {IndexForm::Quotient, 10},
-                               {IndexForm::Remainder, 10}, {IndexForm::Constant, 10}, {IndexForm::Nested, 12},
-                               {IndexForm::Pair, 3},       {IndexForm::Choice, 3}};
+                               {IndexForm::Remainder, 10}, {IndexForm::Constant, 10}, {IndexForm::Nested, 18},
+                               {IndexForm::Pair, 5},       {IndexForm::Choice, 3}};
+    Odds<Layer> layers = {{Layer::Offset, 12},    {Layer::Reverse, 10}, {Layer::Scale, 10}, {Layer::Quotient, 20},
+                          {Layer::Remainder, 18}, {Layer::Limit, 14},   {Layer::Mirror, 4}, {Layer::Again, 10},
+                          {Layer::Resize, 5},     {Layer::Narrow, 5}};
     Odds<StageKind> reducers = {
         {StageKind::Sum, 55}, {StageKind::MaxOf, 18}, {StageKind::MinOf, 12}, {StageKind::Prod, 15}};
     Odds<Op> operators = {{Op::Add, 36}, {Op::Sub, 16}, {Op::Mul, 24}, {Op::Min, 5},

@@ -9,6 +9,10 @@
 namespace loopsmith {
 namespace {
 
+bool has_negative_divisor(const Expr& node) {
+    return (node->op == Op::Div || node->op == Op::Mod) && as_integer(node[1]).value_or(0) < 0;
+}
+
 class FeatureFinder {
 public:
     explicit FeatureFinder(const Program& program) : program_(program) {}
@@ -57,6 +61,8 @@ private:
         if (expr->op == Op::Read) return look_at_read(expr);
         add_if(expr->op == Op::If, "condition");
         add_if(expr->op == Op::Div || expr->op == Op::Mod, "division");
+        add_if(has_negative_divisor(expr), "negative divisor");
+        add_if(expr->op == Op::Cast && expr[0]->op == Op::Cast, "cast of a cast");
         add_if(!in_condition && is_iterator(expr), "iterator as a value");
         for (const Expr& operand : expr->args) look_at_value(operand, in_condition || is_comparison(expr->op));
     }
@@ -79,6 +85,8 @@ private:
             const Op op = node->op;
             add_if(op == Op::Read, "data-dependent index");
             add_if(op == Op::Div || op == Op::Mod, "divided index");
+            add_if(has_negative_divisor(node), "negative divisor");
+            add_if(op == Op::Cast && varies(node) && !reads_any_tensor(node), "converted index");
             add_if(op == Op::Mul, "scaled index");
             add_if(op == Op::Min || op == Op::Max || op == Op::Clamp || op == Op::If || op == Op::Abs, "clamped index");
             add_if(op == Op::Neg || (op == Op::Sub && varies(node[1])), "reversed index");

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "fuzz/generate/nested_index.h"
+
 namespace loopsmith {
 namespace {
 
@@ -20,7 +22,10 @@ std::int64_t volume(const std::vector<Axis>& axes) {
 class Walker {
 public:
     Walker(Draft& draft, const DraftTensor& source)
-        : random_(draft.random), shape_(source.shape), room_(2 * draft.policy.work / source.elements()) {}
+        : draft_(draft),
+          random_(draft.random),
+          shape_(source.shape),
+          room_(2 * draft.policy.work / source.elements()) {}
 
     Domain walk(std::span<const Walk> walks) && {
         domain_.taps.resize(shape_.size());
@@ -110,7 +115,7 @@ private:
                 const Index row = spatial(dimension.plus(1 - small));
                 return apply(Op::Add, row, spatial(Extent::fixed(small)));
             }
-            case Walk::Nested: return nested_index(random_, spatial(dimension));
+            case Walk::Nested: return nested_index(draft_, spatial(dimension));
             case Walk::Longer: return spatial(dimension.plus(random_.between(1, small + 1)));
             case Walk::Window:
             case Walk::PaddedWindow: return window(dimension, small, walk == Walk::PaddedWindow);
@@ -120,10 +125,7 @@ private:
 
     std::optional<Index> mirror(const Extent& dimension, std::int64_t border) {
         if (border == 0) return std::nullopt;
-        Index index = spatial(dimension.plus(border)).plus(-border);
-        index.expr = unary(Op::Abs, index.expr);
-        for (Span& span : index.spans) span = {0, span.magnitude()};
-        return index;
+        return spatial(dimension.plus(border)).plus(-border).mirrored();
     }
 
     std::optional<Index> flatten(const Extent& dimension) {
@@ -148,6 +150,7 @@ private:
         return apply(Op::Add, outer.times(stride), inner.times(dilation)).plus(padded ? -1 : 0);
     }
 
+    Draft& draft_;
     Random& random_;
     const std::vector<Extent>& shape_;
     std::int64_t room_;
@@ -184,22 +187,6 @@ Stage Domain::stage(StageKind kind, const std::string& name) const {
     }
     for (const Axis& axis : reduce) made.reduce.push_back({axis.name(), axis.extent.expr});
     return made;
-}
-
-Index nested_index(Random& random, Index index) {
-    using enum Op;
-    for (std::int64_t left = random.between(2, 3); left > 0; --left) {
-        const Op op = random.pick(std::array{Add, Sub, Mul, Div, Div, Mod, Mod, Min, Max});
-        const std::int64_t small = random.pick(std::array{2, 2, 2, 3, 3, 4, 5, 6, 8});
-        if (op == Add) {
-            index = index.plus(random.percent(70) ? small - 1 : 1 - small);
-        } else if (op == Sub) {
-            index = apply(Sub, Index::fixed(random.percent(60) ? index.span().high : small), index);
-        } else {
-            index = op == Mul ? index.times(std::min<std::int64_t>(small, 4)) : apply(op, index, Index::fixed(small));
-        }
-    }
-    return index;
 }
 
 Domain walk_over(Draft& draft, const DraftTensor& source, std::span<const Walk> walks) {

@@ -24,9 +24,6 @@ struct Domain {
     [[nodiscard]] Stage stage(StageKind kind, const std::string& name) const;
 };
 
-// Two or three operations with small constants, one on the other, starting from this index.
-Index nested_index(Random& random, Index index);
-
 // The domain that walks each dimension of `source` in the way given for it. A walk that does not suit its dimension,
 // or that would be too much work, becomes a plainer one.
 Domain walk_over(Draft& draft, const DraftTensor& source, std::span<const Walk> walks);

@@ -142,7 +142,10 @@ DraftTensor& Draft::add_tensor(std::string_view letters, Role role, Scalar type,
 
 DraftTensor& Draft::add_input(Scalar type, std::vector<Extent> shape) {
     DraftTensor& input = add_tensor("ABCDEFGH", Role::Input, type, std::move(shape));
-    if (random.percent(policy.input_range)) {
+    if ((bits(type) < 32 || is_unsigned(type)) && random.percent(policy.full_range)) {
+        const Span full = span_within(type, magnitude_limit(type));
+        input.declared.range = {full.low, full.high};
+    } else if (random.percent(policy.input_range)) {
         const Span wide = span_within(type, std::min<std::int64_t>(magnitude_limit(type), 255));
         const ValueRange range =
             random.pick(std::to_array<ValueRange>({{1, 9}, {0, 1}, {-9, -1}, {1, 3}, {wide.low, wide.high}}));

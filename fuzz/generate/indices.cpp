@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "fuzz/generate/domain.h"
+#include "fuzz/generate/nested_index.h"
 #include "fuzz/generate/scope.h"
 #include "ir/names.h"
 
@@ -50,9 +50,15 @@ Index Scope::any_index() {
         case IndexForm::Remainder: return apply(Op::Mod, axis.index.plus(offset), Index::fixed(small));
         case IndexForm::Nested: {
             const bool of_two = &axis != &other && random_.percent(50);
-            return nested_index(random_, of_two ? apply(Op::Add, axis.index.times(small), other.index) : axis.index);
+            return nested_index(draft_, of_two ? apply(Op::Add, axis.index.times(small), other.index) : axis.index);
         }
         case IndexForm::Pair: {
+            if (random_.percent(40)) {
+                const Index divisor = other.extent.is_fixed() || random_.percent(40)
+                                          ? other.index.plus(1)
+                                          : Index::last(other.extent).plus(1);
+                return apply(random_.percent(50) ? Op::Div : Op::Mod, axis.index.plus(small + offset), divisor);
+            }
             const Op op = &axis == &other ? Op::Mul : random_.pick(std::array{Op::Mul, Op::Min, Op::Max});
             return apply(op, axis.index, other.index.plus(offset));
         }
@@ -105,7 +111,7 @@ Value Scope::load(DraftTensor& tensor, std::vector<Expr> indices, Scalar type, s
     const Span allowed = span_within(type, limit);
     if (tensor.is_input() && !tensor.read && !allowed.contains(tensor.span)) {
         // Nothing relies on this input's range yet, so narrow it and keep the read plain.
-        const Span stored = span_within(tensor.declared.type, 9);
+        const Span stored = span_within(tensor.declared.type, std::max<std::int64_t>(tensor.span.magnitude(), 9));
         tensor.span = {std::max(stored.low, allowed.low), std::min(stored.high, allowed.high)};
         tensor.declared.range = {tensor.span.low, tensor.span.high};
     }
@@ -185,6 +191,10 @@ Value Scope::read_input_over(std::span<const Axis> axes, Scalar stored, Scalar t
 }
 
 Value Scope::read_new_input(Scalar type, std::int64_t limit) {
+    return read_new_input(random_.percent(policy_.mixed_types) ? draft_.draw_type() : type, type, limit);
+}
+
+Value Scope::read_new_input(Scalar stored, Scalar type, std::int64_t limit) {
     std::vector<Extent> shape;
     std::vector<Expr> indices;
     std::int64_t elements = 1;
@@ -210,7 +220,6 @@ Value Scope::read_new_input(Scalar type, std::int64_t limit) {
         std::ranges::reverse(shape);
         std::ranges::reverse(indices);
     }
-    const Scalar stored = random_.percent(policy_.mixed_types) ? draft_.draw_type() : type;
     return load(draft_.add_input(stored, std::move(shape)), std::move(indices), type, limit);
 }
 

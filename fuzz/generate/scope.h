@@ -41,6 +41,7 @@ public:
     // Reads a new input that has one dimension for each of these.
     Value read_input_over(std::span<const Axis> axes, Scalar stored, Scalar type, std::int64_t limit);
     Value read_new_input(Scalar type, std::int64_t limit);
+    Value read_new_input(Scalar stored, Scalar type, std::int64_t limit);
 
     // Values (values.cpp).
     Value small_constant(Scalar type, std::int64_t limit);
@@ -66,7 +67,9 @@ private:
     Expr bounds_test(const Index& index, const Extent& dimension) const;
     Value load(DraftTensor& tensor, std::vector<Expr> indices, Scalar type, std::int64_t limit);
     Value confined(const Value& value, Span allowed);
+    Value divide_by_constant(Op op, const Value& value, std::int64_t limit);
     Value divide(const Value& value, std::int64_t limit);
+    Value through_other_type(const Value& value, std::int64_t limit);
     Value iterator_value(Scalar type, std::int64_t limit);
     Value read_any(Scalar type, std::int64_t limit);
 

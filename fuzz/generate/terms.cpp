@@ -63,6 +63,12 @@ Index Index::plus(std::int64_t offset) const {
 
 Index Index::times(std::int64_t factor) const { return factor == 1 ? *this : apply(Op::Mul, fixed(factor), *this); }
 
+Index Index::mirrored() const {
+    Index result{unary(Op::Abs, expr), spans};
+    for (Span& span : result.spans) span = {0, span.magnitude()};
+    return result;
+}
+
 Index apply(Op op, const Index& left, const Index& right) {
     Index result{binary(op, left.expr, right.expr)};
     for (std::size_t column = 0; column < max_columns; ++column) {
@@ -89,11 +95,12 @@ std::int64_t magnitude_limit(Scalar type) {
 
 Span span_within(Scalar type, std::int64_t limit) { return {is_unsigned(type) ? 0 : -limit, limit}; }
 
-Span wrapped(Span span, Scalar type) {
-    if (!is_unsigned(type)) return span;
-    const Span whole{0, highest(type)};
+Span low_bits(Span span, Scalar type) {
+    const Span whole{lowest(type), highest(type)};
     return whole.contains(span) ? span : whole;
 }
+
+Span wrapped(Span span, Scalar type) { return is_unsigned(type) ? low_bits(span, type) : span; }
 
 Value apply(Op op, const Value& left, const Value& right) {
     return {binary(op, left.expr, right.expr), wrapped(span_of(op, left.span, right.span), left.type())};

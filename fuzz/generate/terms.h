@@ -50,6 +50,7 @@ struct Index {
     [[nodiscard]] Span span() const { return hull(hull(spans[0], spans[1]), spans[2]); }
     [[nodiscard]] Index plus(std::int64_t offset) const;
     [[nodiscard]] Index times(std::int64_t factor) const;
+    [[nodiscard]] Index mirrored() const;
 };
 
 Index apply(Op op, const Index& left, const Index& right);
@@ -78,6 +79,8 @@ struct Value {
 std::int64_t magnitude_limit(Scalar type);
 // The values of this type up to a magnitude.
 Span span_within(Scalar type, std::int64_t limit);
+// What a cast to this integer type leaves of the span.
+Span low_bits(Span span, Scalar type);
 // The span as the type holds it: any value at all, once unsigned arithmetic wraps.
 Span wrapped(Span span, Scalar type);
 // The caller sees to it that a signed result fits.

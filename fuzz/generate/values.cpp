@@ -100,14 +100,23 @@ Value Scope::combine(Op op, const Value& value, std::int64_t limit, FunctionRef<
                                                                                 : apply(op, value, second);
 }
 
+Value Scope::divide_by_constant(Op op, const Value& value, std::int64_t limit) {
+    const Scalar type = value.type();
+    std::int64_t divisor = std::min(random_.between(2, 5), limit);
+    // A large divisor leaves too little of a small value.
+    const std::int64_t large = random_.pick(std::array{7, 8, 16, 32, 128, 255, 256, 4096});
+    if (2 * large <= value.span.magnitude() && random_.percent(70)) divisor = large;
+    const bool has_room = is_unsigned(type) || value.span.magnitude() + divisor / 2 <= limit;
+    const bool rounds = op == Op::Div && divisor > 1 && has_room && random_.percent(30);
+    const Value dividend = rounds ? apply(Op::Add, value, Value::fixed(divisor / 2, type)) : value;
+    return apply(op, dividend, Value::fixed(is_signed(type) && random_.percent(20) ? -divisor : divisor, type));
+}
+
 Value Scope::divide(const Value& value, std::int64_t limit) {
     const Scalar type = value.type();
     const Op op = random_.percent(60) ? Op::Div : Op::Mod;
     const std::int64_t room = is_unsigned(type) ? limit : std::min<std::int64_t>(limit, 9);
-    if (random_.percent(50)) {
-        const std::int64_t divisor = std::min(random_.between(2, 5), room);
-        return apply(op, value, Value::fixed(is_signed(type) && random_.percent(20) ? -divisor : divisor, type));
-    }
+    if (random_.percent(50)) return divide_by_constant(op, value, limit);
     // A divisor that is data: padding it with zeros, or computing past its end, traps.
     const Value divisor = read_new_input(type, room);
     if (!divisor.span.contains(Span::exactly(0))) return apply(op, value, divisor);
@@ -122,8 +131,36 @@ Value Scope::divide(const Value& value, std::int64_t limit) {
     return or_constant({std::move(quotient), binary(Op::Ne, divisor.expr, literal(0, type))}, limit);
 }
 
+// As fixed-point code does: it widens, computes, and comes back by saturating or by keeping the low bits.
+Value Scope::through_other_type(const Value& value, std::int64_t limit) {
+    using enum Scalar;
+    const Scalar type = value.type();
+    const Scalar other = random_.pick(std::array{I8, U8, I16, I16, U16, U16, I32, I32, U32, I64});
+    if (other == type || !draft_.has_type(other)) return value;
+    const Span allowed = span_within(type, limit);
+    const std::int64_t room = magnitude_limit(other);
+    if (bits(other) <= bits(type)) {
+        // Compilers differ on what does not fit a signed 32 bits.
+        const Span kept = low_bits(value.span, other);
+        if (bits(other) > 16 || !allowed.contains(kept)) return value;
+        return {cast(type, cast(other, value.expr)), kept};
+    }
+    Value wide = converted(value, other, room);
+    const Op op = random_.pick(std::array{Op::Add, Op::Add, Op::Sub, Op::Mul});
+    wide = combine(op, wide, room, [&](std::int64_t left) { return read_new_input(type, other, left); });
+    if (random_.percent(50)) wide = divide_by_constant(Op::Div, wide, room);
+    if (is_unsigned(type) && random_.percent(40)) return {cast(type, wide.expr), low_bits(wide.span, type)};
+    if (!allowed.contains(wide.span)) wide = clamped(wide, {is_unsigned(other) ? 0 : allowed.low, allowed.high});
+    return {cast(type, wide.expr), wide.span};
+}
+
 Value Scope::grow(const Value& value, std::int64_t limit) {
     const Scalar type = value.type();
+    const bool converts = is_integer(type) && value.expr->op != Op::Const;
+    if (converts && random_.percent(policy_.conversion * (bits(type) < 32 ? 4 : 1))) {
+        Value passed = through_other_type(value, limit);
+        if (passed.expr != value.expr) return passed;
+    }
     if (is_integer(type) && random_.percent(policy_.division)) return divide(value, limit);
     if (random_.percent(policy_.condition)) {
         const Expr test = condition();

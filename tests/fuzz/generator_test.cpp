@@ -91,7 +91,7 @@ TEST(Mutator, DropsExpectationsAndCopesWithWrittenValues) {
 TEST(Generator, GivesTheSameCasesForASeedEverywhere) {
     std::string text;
     for (std::uint64_t seed = 0; seed < 200; ++seed) text += to_string(generated(seed));
-    EXPECT_EQ(digest(text), "40edcd70a54379b0");
+    EXPECT_EQ(digest(text), "a53c00b2bd3d33d1");
 }
 
 using Features = std::set<std::string>;
@@ -101,6 +101,9 @@ void note_index(Features& features, const Expr& index) {
     if (index->op == Op::Add || index->op == Op::Sub) form += index[1]->op == Op::Const ? " constant" : " iterator";
     const auto is_compound = [](const Expr& operand) { return !operand->args.empty(); };
     if (index->op == Op::Mod && std::ranges::any_of(index[0]->args, is_compound)) features.insert("nested index");
+    if (index->op == Op::Div && as_integer(index[1]).value_or(0) < 0) features.insert("negative divisor");
+    if (index->op == Op::Div && index[1]->op != Op::Const) features.insert("varying divisor");
+    if (index->op == Op::Cast) features.insert(is_float(index[0]->type.scalar) ? "float index" : "narrow index");
     features.insert("index " + (reads_any_tensor(index) ? "from data" : form));
 }
 
@@ -129,6 +132,7 @@ void note_stage(Features& features, const Stage& stage) {
     note_if(body->op == Op::Read && body->args == stage.index && stage.kind == StageKind::Map, "copy");
     note_if(body->op == Op::Div && body[1]->op == Op::Read, "divisor from data");
     note_if(body->op == Op::Add && body[1]->op == Op::Var, "iterator as a value");
+    note_if(body->op == Op::Cast && body[0]->op == Op::Clamp && body[0][0]->op == Op::Add, "saturating sum");
     if (stage.kind != StageKind::Update) return;
     note_if(std::ranges::any_of(stage.index, reads_any_tensor), "scatter");
     note_if(std::ranges::any_of(
@@ -175,7 +179,7 @@ void note_schedule(Features& features, const Case& subject) {
 
 TEST(Generator, ReachesEveryKindOfProgramAndStep) {
     Features features;
-    for (std::uint64_t seed = 0; seed < 3000; ++seed) {
+    for (std::uint64_t seed = 0; seed < 6000; ++seed) {
         const Case subject = generated(seed);
         note_program(features, subject.program);
         note_schedule(features, subject);
@@ -188,6 +192,7 @@ TEST(Generator, ReachesEveryKindOfProgramAndStep) {
         "index add constant", "index add iterator", "index sub iterator", "index mul", "index div", "index mod",
         "index clamp", "index const", "index from data", "transposed read", "repeated index",
         "index abs", "index if", "nested index", "concatenation",
+        "negative divisor", "varying divisor", "float index", "narrow index", "saturating sum",
         "rank 0", "rank 4", "extent 0", "extent 1", "extent 32", "run-time size",
         "factor 0", "factor 1", "factor above the extent", "size factor", "split of f", "split of io",
         "step on a new stage"};

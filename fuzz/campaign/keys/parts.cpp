@@ -71,8 +71,8 @@ constexpr auto suspicions = std::to_array<Suspicion>({
 
 // Features that seldom survive a reduction unless the defect needs them, the most telling first.
 constexpr auto telling_features = std::to_array<std::string_view>(
-    {"empty extent", "data-dependent index", "divided index", "clamped index", "reversed index", "scaled index",
-     "run-time size", "several outputs", "ordered", "condition"});
+    {"empty extent", "data-dependent index", "converted index", "negative divisor", "cast of a cast", "divided index",
+     "clamped index", "reversed index", "scaled index", "run-time size", "several outputs", "ordered", "condition"});
 
 const Suspicion* suspicion_of(std::string_view kind) { return std::ranges::find(suspicions, kind, &Suspicion::kind); }
 
