@@ -288,10 +288,15 @@ Finding Examiner::diagnose(const Failure& original, const Failure& isolated, con
     Traits pattern = traits_of(isolated.subject, isolated.outcome);
     const Traits& essential = finding.example.traits;
     if (has_all(pattern.steps, essential.steps)) pattern.steps = essential.steps;
-    pattern.features = common_tags(pattern.features, essential.features);
+    pattern.features = features_for_pattern(pattern, essential);
     if (finding.variants.empty()) finding.patterns.clear();
     finding.patterns.push_back(std::move(pattern));
     return finding;
+}
+
+Tags features_for_pattern(const Traits& failure, const Traits& reduced) {
+    const Tags common = common_tags(failure.features, reduced.features);
+    return common.empty() && !reduced.features.empty() ? failure.features : common;
 }
 
 Finding unreduced_finding(const Failure& failure, const Build& build, std::string_view reason) {

@@ -63,6 +63,10 @@ private:
     bool wavered_ = false;
 };
 
+// The features by which to tell a defect in other cases: those of a failure that its reduced case has too. A reduction
+// may have traded them all for others, and a pattern with none would claim every failure of its steps.
+Tags features_for_pattern(const Traits& failure, const Traits& reduced);
+
 // A finding that stands for failures that are not examined, or that cannot be.
 Finding unreduced_finding(const Failure& failure, const Build& build, std::string_view reason);
 

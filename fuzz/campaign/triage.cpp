@@ -207,21 +207,22 @@ Urgency Triage::waiting() {
 
 std::optional<Suspect> Triage::take() {
     const std::scoped_lock lock(mutex_);
+    // Symptoms take turns, so that a common one cannot keep a rare one waiting.
+    const auto next = std::ranges::min_element(unexplained_, {}, [&](const Suspect& suspect) {
+        const bool silent = is_silent(suspect.traits.verdict);
+        const int turns = taken_[symptom_of(suspect.traits)] / (silent ? silent_turns : 1);
+        return std::tuple(suspect.shared, suspect.resembles != nullptr, turns, !silent, suspect.traits.steps.size());
+    });
+    // Nor may a backlog of likely repeats keep a defect hidden behind another's pattern.
+    const bool is_doubts_turn = next == unexplained_.end() || (next->resembles != nullptr && ++repeats_taken_ % 2 == 0);
     std::optional<Suspect> taken;
-    if (!unexplained_.empty()) {
-        // Symptoms take turns, so that a common one cannot keep a rare one waiting.
-        const auto next = std::ranges::min_element(unexplained_, {}, [&](const Suspect& suspect) {
-            const bool silent = is_silent(suspect.traits.verdict);
-            const int turns = taken_[symptom_of(suspect.traits)] / (silent ? silent_turns : 1);
-            return std::tuple(suspect.shared, suspect.resembles != nullptr, turns, !silent,
-                              suspect.traits.steps.size());
-        });
+    if (is_doubts_turn && !doubtful_.empty()) {
+        taken = std::move(doubtful_.back());
+        doubtful_.pop_back();
+    } else if (next != unexplained_.end()) {
         ++taken_[symptom_of(next->traits)];
         taken = std::move(*next);
         unexplained_.erase(next);
-    } else if (!doubtful_.empty()) {
-        taken = std::move(doubtful_.back());
-        doubtful_.pop_back();
     }
     return taken;
 }
@@ -314,7 +315,7 @@ bool Triage::file_unreduced(Suspect& suspect, const Failure& isolated, Examiner&
     if (filed == nullptr || filed->fixed || !filed->reduced || std::has_single_bit(++met_unreduced_[key])) return false;
     Finding sighting = *filed;
     Traits pattern = traits_of(isolated.subject, isolated.outcome);
-    pattern.features = common_tags(pattern.features, filed->example.traits.features);
+    pattern.features = features_for_pattern(pattern, filed->example.traits);
     sighting.patterns = {std::move(pattern)};
     record(std::move(sighting), suspect);
     return true;

@@ -113,6 +113,7 @@ private:
     std::vector<Finding> stale_;                          // the unreduced findings of an earlier run
     std::int64_t reductions_ = 0;
     std::int64_t failures_ = 0;
+    std::int64_t repeats_taken_ = 0;  // turns at which every waiting failure resembled a finding
 
     std::mutex known_mutex_;
     std::vector<Failure> unreduced_known_;

@@ -263,6 +263,13 @@ TEST(Triage, AFamiliarFailureIsConfirmedBeforeItIsReduced) {
     EXPECT_EQ(names_in(scratch / "out/flaky/toy").size(), 1);
 }
 
+TEST(Triage, APatternKeepsItsFeaturesIfTheReducedCaseHasOnlyOthers) {
+    const Traits failure{.features = {"float", "iterator as a value"}};
+    EXPECT_THAT(features_for_pattern(failure, {.features = {"condition", "float"}}), ElementsAre("float"));
+    EXPECT_THAT(features_for_pattern(failure, {}), IsEmpty());
+    EXPECT_EQ(features_for_pattern(failure, {.features = {"condition"}}), failure.features);
+}
+
 TEST(Buckets, ARareCaseWithTheStepsOfACommonOneAndMoreMayBeItsForm) {
     const auto finding_of = [](const std::string& steps, std::int64_t count) {
         const Case subject = parse_case("output P: i32[]\nP[] = sum(k < 4) k\nschedule:\n" + steps);
