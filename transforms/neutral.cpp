@@ -78,8 +78,9 @@ public:
         for (std::size_t side = 0; side < args.size(); ++side) {
             if (args.size() == 2 && args[side].is_accumulator && keeps(expr, side, args[1 - side])) return args[side];
         }
-        Value result =
-            fitted(std::ranges::all_of(args, &Value::is_finite) ? compute(expr, args) : wild, type, padded || unproven);
+        const bool wraps = is_unsigned(type) || (expr->op == Op::Cast && is_integer(expr[0]->type.scalar));
+        Value result = fitted(std::ranges::all_of(args, &Value::is_finite) ? compute(expr, args) : wild, type,
+                              padded || unproven || wraps);
         // A float that its integer type cannot hold gives garbage, which no `min` or `max` tames.
         const bool truncates = expr->op == Op::Cast && is_float(expr[0]->type.scalar) && is_integer(type);
         const bool is_undefined =
@@ -171,13 +172,13 @@ private:
         }
     }
 
-    // A valid program does not overflow, but an iteration that padding added may.
+    // A valid program overflows only where the language wraps, but an iteration that padding added may anywhere.
     static Value fitted(Value value, Scalar type, bool may_overflow) {
         if (type == Scalar::F32) value = {static_cast<float>(value.low), static_cast<float>(value.high)};
         if (type == Scalar::F64) value = {static_cast<double>(value.low), static_cast<double>(value.high)};
         const Value all = any_of_type(type);
         if (value.low >= all.low && value.high <= all.high) return value;
-        if (!may_overflow && !is_unsigned(type)) return {std::max(value.low, all.low), std::min(value.high, all.high)};
+        if (!may_overflow) return {std::max(value.low, all.low), std::min(value.high, all.high)};
         return is_float(type) ? wild : all;
     }
 
