@@ -159,8 +159,9 @@ private:
             case Op::Min: return {std::min(left.low, right.low), std::min(left.high, right.high)};
             case Op::Max: return {std::max(left.low, right.low), std::max(left.high, right.high)};
             case Op::Clamp:
+                // Padding can put the low bound above the high one, and compilers differ on which of them then wins.
                 return {std::min(std::max(left.low, right.low), args[2].low),
-                        std::min(std::max(left.high, right.high), args[2].high)};
+                        std::max(std::min(left.high, args[2].high), right.high)};
             case Op::Eq: return truth(same, apart);
             case Op::Ne: return truth(apart, same);
             case Op::Lt: return truth(left.high < right.low, left.low >= right.high);
