@@ -27,8 +27,6 @@ void add_run_time_refusal(Outcome& outcome, Refusal refusal) {
     }
 }
 
-bool same_value(Scalar type, Cell a, Cell b) { return a == b || (is_float(type) && cell_float(a) == cell_float(b)); }
-
 void compare_output(Outcome& outcome, const Run& run, const Buffer& expected, const std::vector<Cell>& actual,
                     bool exact) {
     if (actual == expected.cells) return;
@@ -68,6 +66,8 @@ void judge_runs(Outcome& outcome, Machine& machine, const std::vector<Run>& runs
 }
 
 }  // namespace
+
+bool same_value(Scalar type, Cell a, Cell b) { return a == b || (is_float(type) && cell_float(a) == cell_float(b)); }
 
 Outcome judge_kernel(const Program& program, const Kernel& kernel, const std::vector<Run>& runs,
                      const std::vector<Expected>& expected) {

@@ -12,6 +12,9 @@
 // Both judges give the highest verdict over the runs. A run that a deliberate check stopped adds a refusal.
 namespace loopsmith {
 
+// The two zeros of a float are one value.
+bool same_value(Scalar type, Cell a, Cell b);
+
 // Runs the kernel on the checked machine. Throws InternalError if the kernel is malformed.
 Outcome judge_kernel(const Program& program, const Kernel& kernel, const std::vector<Run>& runs,
                      const std::vector<Expected>& expected);

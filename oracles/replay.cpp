@@ -7,11 +7,12 @@
 #include <array>
 #include <chrono>
 #include <filesystem>
+#include <functional>
 
 #include "ir/error.h"
 #include "ir/parse.h"
 #include "ir/print.h"
-#include "oracles/reference.h"
+#include "oracles/compare.h"
 
 namespace loopsmith {
 namespace {
@@ -30,9 +31,8 @@ BugState state_of_bug(Verdict verdict) {
 }
 
 bool same_values(const Literals& written, const Buffer& actual) {
-    const auto same = [&](Cell a, Cell b) { return is_float(actual.type) ? cell_float(a) == cell_float(b) : a == b; };
     const bool same_shape = actual.cells.empty() || written.shape == actual.shape;
-    return same_shape && std::ranges::equal(written.cells, actual.cells, same);
+    return same_shape && std::ranges::equal(written.cells, actual.cells, std::bind_front(same_value, actual.type));
 }
 
 // Against the first run. Throws UserError if the reference rejects the program.

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "fuzz/campaign/folder.h"
+#include "oracles/compare.h"
 
 namespace loopsmith {
 namespace {
@@ -70,9 +71,7 @@ std::vector<std::size_t> wrong_cells(const Mismatch& mismatch) {
     const std::vector<Cell>& actual = mismatch.actual.cells;
     std::vector<std::size_t> wrong;
     for (std::size_t cell = 0; cell < std::min(expected.size(), actual.size()); ++cell) {
-        const bool equal = is_float(mismatch.expected.type) ? cell_float(expected[cell]) == cell_float(actual[cell])
-                                                            : expected[cell] == actual[cell];
-        if (!equal) wrong.push_back(cell);
+        if (!same_value(mismatch.expected.type, expected[cell], actual[cell])) wrong.push_back(cell);
     }
     return wrong;
 }
