@@ -18,15 +18,16 @@ constexpr std::size_t most_cases = 20'000;
 constexpr std::int64_t largest_file = 16 << 10;
 constexpr std::string_view own_prefix = "loopsmith-";
 
+// A case that a person wrote must count, or be an error.
+bool is_written(const std::string& name) { return name.ends_with(".case") && !name.starts_with(own_prefix); }
+
 std::optional<Case> valid_case_in(const std::string& path) {
     try {
-        Case subject = load_case(path);
-        if (!rejection(subject.program)) return subject;
+        return load_valid_case(path);
     } catch (const UserError&) {
         // libFuzzer keeps inputs that are no cases, and another shard may have just pruned the file.
         return std::nullopt;
     }
-    return std::nullopt;
 }
 
 }  // namespace
@@ -54,13 +55,13 @@ Corpus::Corpus(std::string folder) : folder_(std::move(folder)) {
     std::vector<std::pair<std::int64_t, std::string>> files;
     for (std::string& name : names_in(folder_)) {
         const std::int64_t bytes = file_bytes(folder_ + "/" + name);
-        if (bytes > 0 && bytes <= largest_file) files.emplace_back(bytes, std::move(name));
+        if (is_written(name) || (bytes > 0 && bytes <= largest_file)) files.emplace_back(bytes, std::move(name));
     }
     std::ranges::sort(files);
     for (const auto& [bytes, name] : files) {
         const std::string path = folder_ + "/" + name;
-        const std::optional<Case> subject = valid_case_in(path);
-        if (!subject || texts_.size() >= most_cases) continue;
+        const std::optional<Case> subject = is_written(name) ? load_valid_case(path) : valid_case_in(path);
+        if (!subject || (texts_.size() >= most_cases && !is_written(name))) continue;
         if (adds_coverage(coverage_of(*subject)) || !name.starts_with(own_prefix)) {
             texts_.push_back(to_string(Case{subject->program, subject->options, subject->steps}));
         } else {

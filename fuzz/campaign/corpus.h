@@ -20,7 +20,7 @@ std::vector<std::uint64_t> coverage_of(const Case& subject);
 // It may be libFuzzer's folder too: any file that holds a valid case counts, and only our own are ever removed.
 class Corpus {
 public:
-    // Makes the folder if need be, and prunes it.
+    // Makes the folder if need be, and prunes it. Throws UserError for a bad `.case` file that is not our own.
     explicit Corpus(std::string folder);
 
     // The cases that were there at the start, in turn, then nothing.

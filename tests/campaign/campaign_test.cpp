@@ -379,6 +379,9 @@ TEST_F(Campaigns, ACorpusIsReplayedAndPrunedOfOurOwnFilesOnly) {
     EXPECT_THAT(names, testing::IsSupersetOf({"0a1b2c", "3d4e5f"}));
     EXPECT_THAT(names, testing::Not(Contains("loopsmith-useless.case")));
     EXPECT_GT(names.size(), 50);
+
+    write_atomically(scratch / "corpus/mine.case", plain + "schedule:\n  B.spilt(i)\n");
+    EXPECT_THAT(user_error_of([&] { run(sound); }), HasSubstr("mine.case:5: "));
 }
 
 TEST_F(Campaigns, MergeAddsUpShardsAndNamesTheMissingOnes) {
