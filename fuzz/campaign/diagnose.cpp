@@ -282,6 +282,11 @@ Finding Examiner::diagnose(const Failure& original, const Failure& isolated, con
     if (!reduced && confirm(original.subject, original.outcome)) reduced = reduce(original, Rigour::FullCheck);
     Finding finding = reduced ? plainest(*reduced, is_filed) : unreduced_finding(original, build_, "flaky");
     finding.flaky |= !reduced;
+    // Freed memory gives another complaint each time, but the symptom may still tell the defect.
+    if (!reduced && is_filed && !is_silent(finding.verdict())) {
+        std::string key = key_for(finding.example.traits, original.subject, {}, build_).text;
+        if (is_filed(key)) finding.identify(std::move(key));
+    }
     finding.example.original = to_string(original.subject);
 
     // Reduction can bring in a feature or change a step, and the pattern is for cases as they are generated.

@@ -263,6 +263,18 @@ TEST(Triage, AFamiliarFailureIsConfirmedBeforeItIsReduced) {
     EXPECT_EQ(names_in(scratch / "out/flaky/toy").size(), 1);
 }
 
+TEST(Triage, AFailureThatDoesNotRepeatTakesItsKeyOnlyIfThatIsFiled) {
+    ScriptedTarget target("toy", sound);
+    Examiner examiner(target, build_of(target.info(), {}), [] { return false; });
+    const Failure failure{parse_case("output P: i32[4]\nP[i] = 1\nschedule:\n  P.unroll(i)\n"),
+                          {.verdict = Verdict::InvalidIr, .signature = "a bad operand"}};
+    const auto key_if = [&](bool is_filed) {
+        return examiner.diagnose(failure, failure, [=](const std::string&) { return is_filed; }).key;
+    };
+    EXPECT_EQ(key_if(false), "flaky invalid-ir: a bad operand");
+    EXPECT_EQ(key_if(true), examiner.key_of(failure));
+}
+
 TEST(Triage, APatternKeepsItsFeaturesIfTheReducedCaseHasOnlyOthers) {
     const Traits failure{.features = {"float", "iterator as a value"}};
     EXPECT_THAT(features_for_pattern(failure, {.features = {"condition", "float"}}), ElementsAre("float"));
