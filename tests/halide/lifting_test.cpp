@@ -90,6 +90,12 @@ TEST(HalideLifting, BlameNamesThePass) {
     EXPECT_EQ(blamed_pass("output_load_alignment"), code_generator);
 }
 
+TEST(HalideLifting, SeesALoadInTheAddressOfAPrefetch) {
+    const Case subject = load_case("corpus/halide/prefetch_index_load.case");
+    EXPECT_EQ(open_target("halide@21", {.mode = Mode::Lift})->check_one(subject).verdict, OutOfBounds);
+    EXPECT_EQ(blamed_pass("prefetch_index_load"), "injecting prefetches");
+}
+
 TEST(HalideLifting, SeesAnOverrunThatANativeRunHides) {
     const Outcome outcome = halide().check_one(load_case("corpus/halide/rfactor_overcomputed.case"));
     EXPECT_EQ(outcome.verdict, OutOfBounds);

@@ -2,15 +2,11 @@
 
 #include <Halide.h>
 
-#include <map>
 #include <string>
 
-#include "oracles/halide/library.h"
+#include "oracles/halide/bindings.h"
 
 namespace loopsmith::halide {
-
-// The program's inputs and outputs, by the names of Halide's buffers.
-using ExternalBuffers = std::map<std::string, const Tensor*>;
 
 // The statement as Halide prints it, less the lines that only unpack and check the caller's buffers.
 std::string essential_text(const Halide::Internal::Stmt& lowered);
