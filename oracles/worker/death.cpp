@@ -109,6 +109,9 @@ std::string crash_signature(const ProcessResult& death, std::string_view last_wo
     if (death.error_tail.contains(overflow_mark)) {
         return fmt::format("{} deep in {}", death.summary(), recursion_in(frames));
     }
+    // mimalloc does not check its lists, and faults where the C library would complain.
+    const std::string& innermost = frames.front();
+    if (innermost.starts_with("libmimalloc") || innermost == "new" || innermost == "new[]") return "corrupt heap";
     // Local functions call each other in many ways. The nearest name above them is steadier.
     const auto is_named = [](const std::string& frame) { return !frame.contains("+0x"); };
     if (const auto named = std::find_if(frames.begin() + 1, frames.end(), is_named); named != frames.end()) {
