@@ -56,6 +56,13 @@ std::string intrinsic_of(const Value& call) {
     return name.substr(name.rfind('.') + 1);
 }
 
+// `cache_index` gives its buffers one stride, whatever their rank. The passes take those for dense.
+std::span<const Value> strides_of(const Value& buffer) {
+    const Value layout = layout_of(buffer);
+    const auto strides = layout["strides"].items();
+    return strides.size() == layout["shape"].items().size() ? strides : std::span<const Value>();
+}
+
 // A condition takes a whole byte.
 int bytes_in_memory(Scalar type) { return (bits(type) + 7) / 8; }
 
@@ -163,9 +170,7 @@ private:
         return lifted;
     }
 
-    static bool is_dense(const Value& buffer) {
-        return layout_of(buffer)["strides"].items().empty() && known_type(buffer).lanes == 1;
-    }
+    static bool is_dense(const Value& buffer) { return strides_of(buffer).empty() && known_type(buffer).lanes == 1; }
 
     void add_storage(const Value& buffer, Storage storage) {
         if (is_dense(buffer)) storage.dense = buffer;
@@ -176,7 +181,7 @@ private:
         const Type type = known_type(buffer);
         std::vector<Expr> shape = expressions(layout_of(buffer)["shape"].items());
         if (!is_dense(buffer)) {
-            const std::vector<Expr> strides = expressions(layout_of(buffer)["strides"].items());
+            const std::vector<Expr> strides = expressions(strides_of(buffer));
             if (!strides.empty()) shape = {shape.front(), strides.front()};
             Expr elements = literal(type.lanes);
             for (const Expr& extent : shape) elements = address(Op::Mul, elements, extent);
@@ -210,7 +215,7 @@ private:
 
         const Value layout = layout_of(buffer);
         const auto shape = layout["shape"].items();
-        const auto strides = layout["strides"].items();
+        const auto strides = strides_of(buffer);
         if (shape.size() != indices.size()) throw Unliftable("an access of the wrong rank");
         Expr offset;
         for (std::size_t axis = 0; axis < indices.size(); ++axis) {
