@@ -214,6 +214,9 @@ private:
         if (hung && copies_asked_for(trial.subject, info_.capabilities.placement) > most_unrolled_copies) {
             return undecided(first, fmt::format("the schedule unrolls over {} copies", most_unrolled_copies));
         }
+        if (hung && info_.family == "tvm" && trial.subject.option("tvm.passes") == "simplify_more") {
+            return undecided(first, "TVM documents these simplifications as costly");
+        }
         if (!client_->has_replied()) require_a_working_worker();
         if (!repeatable_.contains(first.signature)) client_->restart();
         std::optional<Outcome> second = attempt(trial, task, hung ? hang_patience : 1);
