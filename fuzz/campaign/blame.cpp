@@ -10,6 +10,8 @@ namespace loopsmith {
 namespace {
 
 constexpr std::size_t longest_scanned_schedule = 64;
+// The first checkpoint of a compiler whose steps rewrite its IR at once.
+constexpr std::string_view scheduled_ir = "schedule";
 
 std::size_t shortest_failing_prefix(Target& target, const Case& subject, const Outcome& failure) {
     std::size_t low = 0;
@@ -63,9 +65,17 @@ Blame find_blame(Target& target, const Case& subject, const Outcome& failure) {
         blame.before = trace.back().text;
     } else {
         if (!trace.empty()) blame.after = trace.front().text;
-        if (count == 0) return blame;
-        const std::vector<Checkpoint> earlier = target.trace(with_first_steps(subject, count - 1));
-        if (!earlier.empty()) blame.before = earlier.front().text;
+        for (std::size_t number = count; number > 0; --number) {
+            const std::vector<Checkpoint> earlier = target.trace(with_first_steps(subject, number - 1));
+            if (earlier.empty()) break;
+            blame.before = earlier.front().text;
+            // The passes may have covered for an earlier step, until this one came.
+            const bool was_wrong = number > 1 && earlier.front().pass == scheduled_ir && is_wrong(earlier.front());
+            if (!was_wrong || !is_silent(failure.verdict)) break;
+            blame = {.step_number = static_cast<int>(number - 1),
+                     .step = to_string(subject.steps[number - 2]),
+                     .after = earlier.front().text};
+        }
     }
     return blame;
 }
