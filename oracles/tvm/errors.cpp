@@ -14,6 +14,8 @@ struct Phrase {
     std::string_view meaning;
 };
 
+constexpr std::string_view llvm_rejects = "LLVM module verification failed";
+
 // With their rules. The type of the error does not tell: TVM throws InternalError and ValueError for both sorts.
 constexpr Phrase deliberate_checks[] = {
     {"Nested parallel loop is not supported", "tvm.nested-parallel"},
@@ -46,7 +48,6 @@ constexpr Phrase verifier_faults[] = {
     {"- Wrong region_cover", "leaves a wrong region_cover flag"},
     {"- Wrong stage_pipeline", "leaves a wrong stage_pipeline flag"},
     {"Schedule verification failed", "leaves a wrong schedule state"},
-    {failed_copy, "leaves a schedule that cannot be copied"},
 };
 
 // Checks that many defects end in, wherever it is that they first meet them.
@@ -102,8 +103,23 @@ std::string_view shared_name(std::string_view activity) {
     return activity == "reindex_cache_write" ? "reindex_cache_read" : activity;
 }
 
+// LLVM's verifier prints the operands of an instruction that it rejects, and then that instruction.
+std::string_view rejected_intrinsic(std::string_view message) {
+    const std::string_view call = message.substr(std::min(message.rfind("@llvm."), message.size()));
+    const std::size_t first_type = call.find_first_of("0123456789(");
+    return call.substr(0, call.rfind('.', first_type));
+}
+
 std::string crash_signature(const Error& error, std::string_view activity) {
-    if (const Phrase* symptom = phrase_in(error.what(), late_symptoms)) {
+    const std::string_view message = error.what();
+    if (message.starts_with(failed_copy)) {
+        return fmt::format("a check fails in Schedule::Copy after {}", shared_name(activity));
+    }
+    if (message.starts_with(llvm_rejects)) {
+        const std::string_view intrinsic = rejected_intrinsic(message);
+        return fmt::format("a check fails in LLVM's verifier{}{}", intrinsic.empty() ? "" : " on ", intrinsic);
+    }
+    if (const Phrase* symptom = phrase_in(message, late_symptoms)) {
         return fmt::format("{} (many causes)", symptom->meaning);
     }
     const std::string_view place = file_and_line(error);
@@ -115,6 +131,13 @@ std::string crash_signature(const Error& error, std::string_view activity) {
                            file.ends_with("stmt.cc") || file.ends_with("op.cc");
     return fmt::format("a check fails in {} of {}{}{}", function, file, is_common ? " under " : "",
                        is_common ? shared_name(activity) : "");
+}
+
+std::string crash_message(const Error& error, std::string_view activity) {
+    const std::string_view message = error.what();
+    if (message.starts_with(failed_copy)) return fmt::format("after {}, {}", activity, message);
+    return fmt::format("{} fails at {}: {}", activity, error.place.empty() ? "an unknown place" : file_and_line(error),
+                       message.starts_with(llvm_rejects) ? message : without_addresses(line_with(message, "")));
 }
 
 }  // namespace
@@ -143,8 +166,7 @@ void report(const Error& error, std::string_view activity, Reply& reply) {
         reply.message = fmt::format("{} {}: {}", activity, fault->meaning, line_with(message, fault->words));
     } else {
         reply.status = Verdict::Crash;
-        const std::string_view place = error.place.empty() ? "an unknown place" : file_and_line(error);
-        reply.message = fmt::format("{} fails at {}: {}", activity, place, without_addresses(line_with(message, "")));
+        reply.message = crash_message(error, activity);
         reply.signature = crash_signature(error, activity);
     }
 }

@@ -50,5 +50,25 @@ TEST_F(TvmKey, AStrideOfZeroIsOneDefectWhereverItIsMet) {
     EXPECT_NE(key, key_of("output P: i32[1, 0]\nP[i, j] = 1\nschedule:\nP.fuse(i, j, f)"));
 }
 
+TEST_F(TvmKey, ItDoesNotMatterWhatGaveAResultItsSecondWriter) {
+    const std::string sum = "output P: i32[1]\nP[i] = sum(k < 1) 1\nschedule:\n";
+    const std::string key = key_of("output P: i32[1]\nP[i] = fold(k < 1) acc\nschedule:\nP.tvm.write_at(i)");
+    EXPECT_EQ(key, key_of(sum + "P.decompose_reduction(i, X)\nP.tvm.write_at(i)"));
+    EXPECT_NE(key, key_of(copy + "P.split(i, o, n, 3)\nP.tvm.write_at(n)"));
+}
+
+TEST_F(TvmKey, AKernelThatTrapsIsAsWrongAsAWrongValue) {
+    EXPECT_EQ(key_of("input A: i32[3, 7] in 1..3\noutput P: i32[3, 7]\nP[i, j] = 1 / A[i, j]\n"
+                     "schedule:\nP.pad_einsum([1, 3])"),
+              key_of("output P: i32[]\nP[] = sum(k < 1) 1\nschedule:\nP.pad_einsum([2])"));
+}
+
+TEST_F(TvmKey, TheArithmeticHasItsDefectsWhereverTheyAreMet) {
+    const std::string folded = key_of("output P: u8[1]\nP[i] = u8(0 - i)\nschedule:\nP.unroll(i)\nP.pad_einsum([2])");
+    EXPECT_EQ(folded,
+              key_of("temp P: i32[1]\noutput Q: i32[1]\nP[i] = 1\nQ[j] = if j < 0 then P[i32(u8(j - 1))] else 0"));
+    EXPECT_NE(folded, key_of("input A: i32[2]\noutput P: i32[2]\nP[i] = A[i32(u8(i - 1)) % 2]"));
+}
+
 }  // namespace
 }  // namespace loopsmith

@@ -17,6 +17,7 @@
 namespace loopsmith {
 namespace {
 
+using testing::EndsWith;
 using testing::HasSubstr;
 
 const std::string pipeline = R"(
@@ -186,9 +187,43 @@ TEST_F(Tvm, AScheduleThatCannotBeCopiedIsTheFaultOfTheStepThatLeftIt) {
     const std::string text =
         "temp P: i32[2, 1]\noutput Q: i32[2]\nP[i, j] = 1\nQ[i] = P[0, 0] - P[i, 0]\n"
         "schedule:\nP.compute_at(Q, i)\nP.tvm.write_at(j)\nQ.split(i, io, ii, 1)\nQ.unroll(ii)";
-    EXPECT_EQ(check(text).signature, "split leaves a schedule that cannot be copied");
+    EXPECT_EQ(check(text).signature, "a check fails in Schedule::Copy after split");
     EXPECT_EQ(blame(text).step_number, 3);
     EXPECT_THAT(run_exported(text).error_tail, HasSubstr("unordered_map::at"));
+}
+
+TEST_F(Tvm, CallsThatLlvmRejectsDifferByTheirIntrinsic) {
+    const std::string masked = "output P: i32[3]\nP[i] = 1\noption tvm.passes = predicate\n";
+    const auto signature = [&](const std::string& rest) {
+        return target_->probe(parse_case(masked + rest), {.verdict = Verdict::Crash, .native = true}).signature;
+    };
+    EXPECT_THAT(signature("schedule:\nP.split(i, o, n, 2)\nP.vectorize(o)"), EndsWith("@llvm.masked.store"));
+    EXPECT_THAT(signature("option tvm.index = i64\nschedule:\nP.split(i, o, n, 2)\nP.vectorize(o)"),
+                HasSubstr("LLVM's verifier on @llvm."));
+}
+
+TEST_F(Tvm, TheBuffersOfCacheIndexLiftBeforeAnyPass) {
+    const auto trace = target_->trace(parse_case(
+        "input A: i32[3, 3]\noutput P: i32[2, 2]\nP[i, j] = A[i + j, 2 * i]\nschedule:\nP.tvm.cache_index()"));
+    ASSERT_FALSE(trace.empty());
+    EXPECT_THAT(trace.front().text, HasSubstr("index_var"));
+    EXPECT_EQ(trace.front().verdict, Verdict::Pass);
+}
+
+TEST_F(Tvm, TheCostlySimplifierIsNoHang) {
+    const Outcome outcome = check(
+        "temp P: i32[4, 4, 4, 4]\noutput Q: i32[]\nP[i, j, x, y] = 1\nQ[] = P[3, 3, 3, 3]\n"
+        "option tvm.passes = simplify_more\nschedule:\nP.transform_layout(P, tiles=[3, 3, 3, 3], value=9)");
+    EXPECT_THAT(outcome.detail, HasSubstr("costly"));
+    EXPECT_EQ(to_string(outcome.verdict), "inconclusive");
+}
+
+TEST_F(Tvm, BlameFindsTheStepThatAPassCoveredFor) {
+    // The copy overruns P, but until the last step a pass gives P room for that.
+    const Blame found = blame(
+        "temp P: i32[1, 3, 1]\noutput Q: i32[2, 1, 1, 1]\nP[i, j, x] = 1\nQ[i, j, x, y] = P[j + x, 2 * i + y, 0]\n"
+        "schedule:\nQ.split(y, yo, yi, 2)\nP.compute_at(Q, i)\nP.tvm.write_at(x)\nQ.tvm.cache_index()");
+    EXPECT_EQ(found.step, "P.tvm.write_at(x)");
 }
 
 TEST_F(Tvm, BlameTellsAPrimitiveFromAPass) {
