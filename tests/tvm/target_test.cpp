@@ -193,13 +193,11 @@ TEST_F(Tvm, AScheduleThatCannotBeCopiedIsTheFaultOfTheStepThatLeftIt) {
 }
 
 TEST_F(Tvm, CallsThatLlvmRejectsDifferByTheirIntrinsic) {
-    const std::string masked = "output P: i32[3]\nP[i] = 1\noption tvm.passes = predicate\n";
-    const auto signature = [&](const std::string& rest) {
-        return target_->probe(parse_case(masked + rest), {.verdict = Verdict::Crash, .native = true}).signature;
+    const auto signature = [&](const char* path) {
+        return target_->probe(load_case(path), {.verdict = Verdict::Crash, .native = true}).signature;
     };
-    EXPECT_THAT(signature("schedule:\nP.split(i, o, n, 2)\nP.vectorize(o)"), EndsWith("@llvm.masked.store"));
-    EXPECT_THAT(signature("option tvm.index = i64\nschedule:\nP.split(i, o, n, 2)\nP.vectorize(o)"),
-                HasSubstr("LLVM's verifier on @llvm."));
+    EXPECT_THAT(signature("corpus/tvm/vectorize_strided_mask.case"), EndsWith("on @llvm.masked.store"));
+    EXPECT_THAT(signature("corpus/tvm/lane_mask_int64.case"), EndsWith("on @llvm.get.active.lane.mask"));
 }
 
 TEST_F(Tvm, TheBuffersOfCacheIndexLiftBeforeAnyPass) {
