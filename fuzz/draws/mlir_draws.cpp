@@ -1,107 +1,17 @@
-// An MLIR schedule goes down a ladder: tensors, tiles, vectors, buffers, loops. The weighted steps work on the first
-// three, and `finish` takes some cases through the rest.
+// The weighted steps of an MLIR schedule, which work on one op or loop, and the policy that weighs them.
 #include <algorithm>
 #include <array>
 
 #include "fuzz/draws/common.h"
+#include "fuzz/draws/mlir_common.h"
+#include "fuzz/draws/mlir_ladder.h"
 #include "ir/names.h"
-#include "ir/steps/mlir_rewrites.h"
 
 namespace loopsmith {
 namespace {
 
+using namespace mlir_draw;
 using Integers = std::vector<std::int64_t>;
-using Words = std::initializer_list<std::string_view>;
-using enum MlirLevel;
-
-bool any_had(const Draw& draw, Words steps) {
-    return std::ranges::any_of(draw.subject().steps,
-                               [&](const Step& step) { return std::ranges::count(steps, step.name()) > 0; });
-}
-
-bool stage_had(const Draw& draw, Words steps) {
-    return std::ranges::any_of(steps, [&](std::string_view step) { return has_had(draw, draw.stage(), step); });
-}
-
-bool has_vectors(const Draw& draw) {
-    return any_had(
-        draw, {"vectorize", "mlir.vectorize", "mlir.vectorize_operand", "mlir.vectorize_children_and_apply_patterns"});
-}
-
-// A matmul, a convolution, or another sum of products of two reads.
-bool is_contraction(const Draw& draw) {
-    const Stage* stage = draw.subject().program.find_stage(draw.stage().name);
-    const auto is_read = [](const Expr& factor) {
-        return (factor->op == Op::Cast ? factor[0] : factor)->op == Op::Read;
-    };
-    return stage != nullptr && stage->kind == StageKind::Sum && !stage->where && stage->body()->op == Op::Mul &&
-           std::ranges::all_of(stage->body()->args, is_read);
-}
-
-bool has_packs(const Draw& draw) { return any_had(draw, {"pack", "transform_layout", "mlir.pack_greedily"}); }
-
-const Words padding_steps = {"pad", "pad_einsum", "mlir.pad_tiling_interface"};
-const Words tiling_steps = {"split",
-                            "parallel",
-                            "compute_at",
-                            "mlir.tile_using_forall",
-                            "mlir.fuse",
-                            "mlir.tile_reduction_using_for",
-                            "mlir.tile_reduction_using_forall"};
-
-// With its flags drawn.
-void add_step(Draw& draw, std::string_view name) { common_draw(draw, *find_step(name)); }
-
-// One of the pattern sets and passes that work on this level.
-void add_rewrite(Draw& draw, MlirLevel level) {
-    Random& random = draw.random();
-    std::vector<std::pair<const char*, const MlirRewrite*>> choices;
-    for (const auto& [name, table] : {std::pair("mlir.apply_patterns", mlir_pattern_sets()),
-                                      std::pair("mlir.apply_registered_pass", mlir_passes())}) {
-        for (const MlirRewrite& rewrite : table) {
-            if (rewrite.level == level) choices.emplace_back(name, &rewrite);
-        }
-    }
-    const auto [name, rewrite] = random.pick(choices);
-    Step step = make_step(draw.stage().name, name, {std::string(rewrite->name)});
-    if (rewrite->options.contains("{0}")) step.arg("size") = draw.factor(std::nullopt);
-    std::vector<std::string> strategies;
-    for (const MlirStrategy& strategy : mlir_strategies()) {
-        if (strategy.rewrite == rewrite->name) strategies.emplace_back(strategy.name);
-    }
-    if (const std::size_t picked = random.below(strategies.size() + 1); picked < strategies.size()) {
-        step.arg("strategy") = strategies[picked];
-    }
-    draw.add(std::move(step));
-}
-
-void add_pass(Draw& draw, const char* name) {
-    draw.add(make_step(draw.stage().name, "mlir.apply_registered_pass", {name}));
-}
-
-void canonicalize(Draw& draw) { add_pass(draw, "canonicalize"); }
-
-void add_rewrites(Draw& draw, MlirLevel level, std::int64_t least, std::int64_t most) {
-    for (std::int64_t left = draw.random().between(least, most); left > 0; --left) {
-        add_rewrite(draw, level);
-        if (draw.random().percent(15)) canonicalize(draw);
-    }
-}
-
-// A rewrite that has something to work on.
-void draw_rewrite(Draw& draw, const StepSpec& /*spec*/) {
-    Random& random = draw.random();
-    if (random.percent(25)) return random.percent(70) ? canonicalize(draw) : add_rewrite(draw, Any);
-    std::vector<MlirLevel> levels = {Tensors};
-    if (is_contraction(draw)) levels.push_back(Contractions);
-    if (any_had(draw, tiling_steps)) levels.push_back(Tiles);
-    if (any_had(draw, padding_steps) || draw.subject().option("mlir.border") != "generic") levels.push_back(Pads);
-    if (has_packs(draw)) levels.push_back(Packs);
-    if (has_vectors(draw)) levels.insert(levels.end(), 2, Vectors);
-    if (any_had(draw, {"mlir.bufferize"})) levels = {Buffers, Transfers, Loops, ParallelLoops, AffineLoops};
-    add_rewrite(draw, random.pick(levels));
-}
-
 // A size for one of the iterators that fit and for some of the others, and 0 for the rest. Empty if none fits.
 Integers draw_sizes(Draw& draw, FunctionRef<bool(const OutlineLoop&)> fits) {
     const auto& iterators = draw.stage().iterators;
@@ -189,7 +99,6 @@ void draw_pad_domain(Draw& draw, const StepSpec& spec) {
 }
 
 bool is_packed(const Draw& draw) { return stage_had(draw, {"pack"}); }
-bool is_padded(const Draw& draw) { return stage_had(draw, padding_steps); }
 
 // A step on the pad or pack of an operand, which a border is too.
 void draw_on_operand(Draw& draw, const StepSpec& spec) {
@@ -209,7 +118,7 @@ void draw_if(Draw& draw, const StepSpec& spec) {
 }
 
 void draw_out_of_loops(Draw& draw, const StepSpec& spec) {
-    auto step = is_padded(draw) && stage_had(draw, tiling_steps) ? draw.generic_step(spec) : std::nullopt;
+    auto step = is_padded(draw) && is_tiled(draw) ? draw.generic_step(spec) : std::nullopt;
     if (!step) return;
     // A pad can leave a loop only if its sizes have.
     if (draw.random().percent(40)) add_pass(draw, "loop_invariant_code_motion");
@@ -258,11 +167,6 @@ void draw_reorder(Draw& draw, const StepSpec& spec) {
     if (!std::ranges::is_sorted(order)) draw.add({draw.stage().name, &spec, {std::move(names)}});
 }
 
-bool steps_over_tiles(const OutlineStage& stage, const OutlineLoop& loop) {
-    return std::ranges::count(std::span(stage.loops).subspan(depth_of(stage, loop) + 1), loop.drives,
-                              &OutlineLoop::drives) > 0;
-}
-
 // MLIR vectorizes reductions too, and masks an extent that has only a bound.
 void draw_vectorize(Draw& draw, const StepSpec& spec) {
     const OutlineStage& stage = draw.stage();
@@ -289,20 +193,6 @@ void draw_vector_sizes(Draw& draw, const StepSpec& spec) {
     draw.add(std::move(step));
 }
 
-void draw_on_tile_loop(Draw& draw, const StepSpec& spec) {
-    const OutlineStage& stage = draw.stage();
-    const bool any_loop = draw.random().percent(25);
-    const OutlineLoop* loop = draw.loop(stage, [&](const OutlineLoop& each) {
-        return each.mark == LoopKind::Serial && (any_loop || steps_over_tiles(stage, each));
-    });
-    auto step = loop == nullptr ? std::nullopt : draw.generic_step(spec);
-    if (!step) return;
-    step->arg("v") = loop->name;
-    if (spec.name == "mlir.unroll") step->arg("factor") = draw.random().between(2, 4);
-    if (spec.name == "mlir.pipeline") step->arg("read_latency") = draw.random().between(1, 2);
-    draw.add(*std::move(step));
-}
-
 // Whether the op may be a named one with at least two spatial iterators, and this many others.
 bool may_be_named(const Draw& draw, std::ptrdiff_t fewest_reductions) {
     const auto& iterators = draw.stage().iterators;
@@ -320,7 +210,7 @@ bool may_have_filters_first(const Draw& draw) {
 
 // The transform needs a window of extent 1 over rows of extent 1.
 void draw_decompose(Draw& draw, const StepSpec& spec) {
-    if (!may_be_named(draw, 2) || stage_had(draw, tiling_steps)) return;
+    if (!may_be_named(draw, 2) || is_tiled(draw)) return;
     const OutlineStage stage = draw.stage();
     const auto window = std::ranges::find_if_not(stage.iterators, is_spatial);
     const std::int64_t side = draw.random().between(0, 1);
@@ -362,7 +252,6 @@ bool has_sizes(const Draw& draw) {
     return !draw.subject().program.sizes.empty() || draw.subject().option("mlir.shapes") == "cast" ||
            stage_had(draw, {"split"});
 }
-bool is_tiled(const Draw& draw) { return any_had(draw, tiling_steps); }
 
 bool review(Draw& draw, Step& step) {
     // With a value of ours a pack is written out, and `structured.pack` itself, which takes none, is not tested.
@@ -373,55 +262,6 @@ bool review(Draw& draw, Step& step) {
         !step.name().starts_with("mlir.") || (!step.args.empty() && step.spec->params[0].per == Per::Iterator);
     return !needs_op || step.name() == "unroll" || step.name() == "fuse" ||
            (!has_had(draw, stage, "vectorize") && !has_had(draw, stage, "mlir.vectorize"));
-}
-
-void finish_on_loops(Draw& draw) {
-    Random& random = draw.random();
-    // The affine passes take no views, and so no tiles.
-    const bool has_views = is_tiled(draw) || any_had(draw, padding_steps) || has_packs(draw) ||
-                           any_had(draw, {"partition", "unroll", "fuse", "rfactor", "mlir.unroll", "mlir.peel"});
-    const MlirLevel level =
-        has_views || random.percent(15) ? random.pick(std::array{Loops, ParallelLoops}) : AffineLoops;
-    const char* conversion = level == Loops           ? "convert_linalg_to_loops"
-                             : level == ParallelLoops ? "convert_linalg_to_parallel_loops"
-                                                      : "convert_linalg_to_affine_loops";
-    if (level != AffineLoops && random.percent(15)) add_step(draw, "mlir.convert_to_loops");
-    add_pass(draw, conversion);
-    if (random.percent(35))
-        add_pass(draw, level == AffineLoops ? "affine_fold_memref_alias_ops" : "fold_memref_alias_ops");
-    add_rewrites(draw, level, 1, level == Loops ? 1 : 4);
-    if (random.percent(40)) add_rewrites(draw, Tiles, 1, 2);
-}
-
-void finish(Draw& draw) {
-    Random& random = draw.random();
-    if (has_packs(draw) && random.percent(30)) {
-        add_step(draw, "mlir.lower_packs");
-        add_rewrites(draw, random.pick(std::array{Tensors, Tiles, Pads}), 1, 2);
-    }
-    if (!has_vectors(draw) && random.percent(20)) add_step(draw, "mlir.vectorize_children_and_apply_patterns");
-    const bool vectors = has_vectors(draw);
-    if (random.percent(25)) canonicalize(draw);
-    if (vectors && is_tiled(draw)) {
-        if (random.percent(20)) draw_on_tile_loop(draw, *find_step("mlir.pipeline"));
-        if (random.percent(25)) add_rewrites(draw, Tiles, 1, 2);
-        if (random.percent(8)) add_step(draw, "mlir.hoist_redundant_vector_broadcasts");
-    }
-    if (vectors && random.percent(55)) add_rewrites(draw, Vectors, 1, 4);
-    if (!random.percent(is_tiled(draw) || vectors ? 45 : 70)) return;
-    add_step(draw, "mlir.bufferize");
-    if (!vectors && random.percent(15)) add_step(draw, "mlir.promote");
-    if (random.percent(40)) canonicalize(draw);
-    if (random.percent(45)) add_rewrites(draw, Buffers, 1, 2);
-    if (is_tiled(draw) && random.percent(10)) {
-        draw.add(make_step(draw.stage().name, "mlir.multibuffer", {random.between(2, 3)}));
-    }
-    if (!vectors) return finish_on_loops(draw);
-    for (const char* step : {"mlir.hoist_redundant_vector_transfers", "mlir.erase_dead_alloc_and_stores"}) {
-        if (random.percent(30)) add_step(draw, step);
-    }
-    add_rewrites(draw, Transfers, 0, 2);
-    add_rewrites(draw, Vectors, 0, 2);
 }
 
 }  // namespace
@@ -456,7 +296,7 @@ TargetDraws mlir_draws() {
                                 {"mlir.convert_conv2d_to_img2col", draw_if<may_be_convolution>},
                                 {"mlir.transpose_matmul", draw_if<may_be_matmul>},
                                 {"mlir.flatten_elementwise", draw_if<is_wide_map>},
-                                {"mlir.insert_slice_to_copy", draw_if<is_tiled>},
+                                {"mlir.insert_slice_to_copy", draw_if<has_tiles>},
                                 {"mlir.peel", draw_on_tile_loop},
                                 {"mlir.coalesce", draw_on_tile_loop},
                                 {"mlir.unroll", draw_on_tile_loop},
