@@ -62,7 +62,8 @@ void apply_tile_reduction_forall(Scheduler& scheduler, const Step& step) {
     scheduler.require_tensors();
     StageModel& model = settled_stage(scheduler, step);
     const Integers threads = tile_sizes(scheduler, model, step.integers("threads"));
-    if (!step.has("tile_sizes")) require_filled_windows(scheduler, model, threads);
+    // MLIR 22 takes no notice of `tile_sizes`, so they neither fill every thread nor bound a tile.
+    require_filled_windows(scheduler, model, threads);
     TransformOps ops = scheduler.ops();
     std::string op =
         fmt::format("structured.tile_reduction_using_forall {} {} by num_threads = [{}]", ops.match(model.tag),
@@ -73,9 +74,6 @@ void apply_tile_reduction_forall(Scheduler& scheduler, const Step& step) {
         scheduler.require(std::ranges::equal(threads, sizes, {}, is_zero, is_zero), "tile.bad-size",
                           "the iterators that have threads must be those that have a tile size");
         op += fmt::format(" tile_sizes = [{}]", fmt::join(sizes, ", "));
-        for (std::size_t axis = 0; axis < sizes.size(); ++axis) {
-            if (sizes[axis] != 0) model.axes[axis].bound = sizes[axis];
-        }
     }
     make_partial(scheduler, model, ops, op, true);
     scheduler.adopt(model);
