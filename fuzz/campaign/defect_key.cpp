@@ -29,7 +29,7 @@ Key defect_key(Evidence evidence, std::string_view compiler, const Blame* blame)
     constexpr std::string_view range = " to ";
     if (evidence.pass.contains(range)) evidence.pass.remove_prefix(evidence.pass.rfind(range) + range.size());
     if (compiler == "halide") return keys::halide_key(evidence);
-    if (compiler == "mlir") return keys::mlir_key(evidence);
+    if (compiler == "mlir") return keys::mlir_key(evidence, blame);
     if (compiler == "tvm") return keys::tvm_key(evidence, blame);
     return keys::step_key(evidence);
 }

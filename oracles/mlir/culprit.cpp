@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
+#include <functional>
 #include <set>
 
 #include "ir/names.h"
@@ -25,7 +25,7 @@ bool has_index(const Node& node, bool (*fits)(const AffineTerm&)) {
            std::ranges::any_of(maps->items, [&](const Attribute& map) { return std::ranges::any_of(map.map, fits); });
 }
 
-bool repeats_iterator(const Node& node) {
+bool repeats_iterator(const Tree& /*tree*/, const Node& node) {
     const Attribute* maps = node.find("indexing_maps");
     return maps != nullptr && std::ranges::any_of(maps->items, [](const Attribute& map) {
                std::set<std::int64_t> seen;
@@ -35,114 +35,107 @@ bool repeats_iterator(const Node& node) {
            });
 }
 
-bool has_extent(const Tree& tree, const Node& node, std::int64_t extent) {
-    return std::ranges::any_of(node.operands,
-                               [&](ValueId operand) { return has_item(tree.type(operand).shape, extent); });
+bool is_empty(const Tree& tree, const Node& node) {
+    return std::ranges::any_of(node.operands, [&](ValueId operand) { return has_item(tree.type(operand).shape, 0); });
 }
 
-bool is_named_op(const Node& node) {
+bool is_named_op(const Tree& /*tree*/, const Node& node) {
     return node.is_structured() && node.name != "linalg.generic" && node.name != "linalg.fill" &&
            node.name != "linalg.reduce";
 }
 
+bool drops_dimension(const Tree& tree, const Node& node) {
+    if (!node.name.starts_with("tensor.") || !node.name.ends_with("_slice")) return false;
+    const ValueId part = node.name == "tensor.extract_slice" ? node.results[0] : node.operands[0];
+    return tree.type(part).shape.size() < node.integers("static_sizes").size();
+}
+
+bool has_irregular_index(const Tree& /*tree*/, const Node& node) {
+    return has_index(node, [](const AffineTerm& term) { return term.kind != Kind::Constant && !is_regular(term); });
+}
+
+bool has_window(const Tree& /*tree*/, const Node& node) {
+    return has_index(node, [](const AffineTerm& term) { return !term.args.empty(); });
+}
+
+bool reduces_with_constant_index(const Tree& /*tree*/, const Node& node) {
+    return has_item(node.integers("reductions"), 1) &&
+           has_index(node, [](const AffineTerm& term) { return term.kind == Kind::Constant; });
+}
+
+bool is_division(const Tree& tree, const Node& node) {
+    return node.name == "arith.floordivsi" || (node.name == "arith.divui" && !tree.type(node.results[0]).is_index);
+}
+
+bool is_stepped_loop(const Tree& /*tree*/, const Node& node) {
+    return node.name == "affine.for" && node.integer("step") != 1;
+}
+
+using Test = std::function<bool(const Tree&, const Node&)>;
+using Names = std::vector<std::string_view>;
+
+Test name_starts(Names starts) {
+    return [starts = std::move(starts)](const Tree& /*tree*/, const Node& node) {
+        return std::ranges::any_of(starts, [&](std::string_view start) { return node.name.starts_with(start); });
+    };
+}
+
 struct Hazard {
     std::string_view name;
-    bool (*is_in)(const Tree&, const Node&);
+    Test is_in;
+    Names families;  // that have a path of their own for it, or none for all. To the others it is only noise
 };
 
 // The least ordinary first.
-constexpr Hazard hazards[] = {
-    {"given an irregular indexing map",
-     [](const Tree&, const Node& op) {
-         return has_index(op, [](const AffineTerm& term) { return term.kind != Kind::Constant && !is_regular(term); });
-     }},
-    {"given an empty tensor", [](const Tree& tree, const Node& op) { return has_extent(tree, op, 0); }},
-    {"on a gather", [](const Tree&, const Node& op) { return op.name == "vector.gather"; }},
-    {"on vectors", [](const Tree&, const Node& op) { return op.name.starts_with("vector."); }},
-    {"given a division",
-     [](const Tree& tree, const Node& op) {
-         return op.name == "arith.floordivsi" || (op.name == "arith.divui" && !tree.type(op.results[0]).is_index);
-     }},
-    {"on a pack", [](const Tree&, const Node& op) { return op.name == "linalg.pack" || op.name == "linalg.unpack"; }},
-    {"on tensor.pad", [](const Tree&, const Node& op) { return op.name == "tensor.pad"; }},
-    {"on tensor.concat", [](const Tree&, const Node& op) { return op.name == "tensor.concat"; }},
-    {"given a window",
-     [](const Tree&, const Node& op) {
-         return has_index(op, [](const AffineTerm& term) { return !term.args.empty(); });
-     }},
-    {"on linalg.index", [](const Tree&, const Node& op) { return op.name == "linalg.index"; }},
-    {"on tensor.extract", [](const Tree&, const Node& op) { return op.name == "tensor.extract"; }},
-    {"given a reduction with a constant index",
-     [](const Tree&, const Node& op) {
-         return has_item(op.integers("reductions"), 1) &&
-                has_index(op, [](const AffineTerm& term) { return term.kind == Kind::Constant; });
-     }},
-    {"on a repeated iterator", [](const Tree&, const Node& op) { return repeats_iterator(op); }},
-    {"on tiles", [](const Tree&, const Node& op) { return op.name.ends_with("insert_slice"); }},
-    {"on a named op", [](const Tree&, const Node& op) { return is_named_op(op); }},
-};
-
-// These have many paths, and defects on several. For the others, what the ops compute is only noise.
-constexpr std::string_view broad_families[] = {"tiling",
-                                               "vectorization",
-                                               "canonicalize",
-                                               "structured.pack",
-                                               "structured.split_reduction",
-                                               "one-shot-bufferize",
-                                               "linalg-fuse-elementwise-ops"};
-
-bool matters_to(std::string_view family, const Hazard& hazard) {
-    // It has one path for convolutions, and one for the rest.
-    if (family == "structured.specialize") return hazard.name == "given a window";
-    // Reducing a case shrinks its extents, so the others are often given one by chance.
-    if (hazard.name == "given an empty tensor") return family == "tiling";
-    return hazard.name == "on vectors" || has_item(broad_families, family);
+std::vector<Hazard> hazards() {
+    // These have many paths, and defects on several.
+    const Names broad = {"tiling",
+                         "vectorization",
+                         "canonicalize",
+                         "structured.pack",
+                         "structured.split_reduction",
+                         "one-shot-bufferize",
+                         "linalg-fuse-elementwise-ops"};
+    return {
+        {"given an irregular indexing map", has_irregular_index, broad},
+        // Reducing a case shrinks its extents, so the others are often given one by chance.
+        {"given an empty tensor", is_empty, {"tiling"}},
+        {"on a copy of a buffer", name_starts({"memref.copy"}), {"vectorization"}},
+        {"on an access that is not affine",
+         name_starts({"memref.load", "memref.store", "vector.transfer"}),
+         {"affine-loop-fusion"}},
+        {"on a gather", name_starts({"vector.gather"}), broad},
+        {"on vectors", name_starts({"vector."})},
+        // Only these compute lanes that the program does not have.
+        {"given a division", is_division, {"vectorization", "affine-super-vectorize"}},
+        {"given a rank-reducing slice", drops_dimension, {"vectorization", "canonicalize"}},
+        {"on affine.if", name_starts({"affine.if"}), {"affine-data-copy-generate"}},
+        {"on a stepped loop", is_stepped_loop, {"affine-super-vectorize"}},
+        {"on a pack", name_starts({"linalg.pack", "linalg.unpack"}), broad},
+        {"on tensor.pad", name_starts({"tensor.pad"}), broad},
+        {"on tensor.concat", name_starts({"tensor.concat"}), broad},
+        {"given a window", has_window, broad},
+        {"given a window", has_window, {"structured.specialize"}},
+        {"on linalg.index", name_starts({"linalg.index"}), broad},
+        {"on tensor.extract", [](const Tree& /*tree*/, const Node& op) { return op.name == "tensor.extract"; }, broad},
+        {"given a reduction with a constant index", reduces_with_constant_index, broad},
+        {"on a repeated iterator", repeats_iterator, broad},
+        {"on tiles", name_starts({"tensor.insert_slice", "tensor.parallel_insert_slice"}), broad},
+        {"on a named op", is_named_op, broad},
+    };
 }
 
 }  // namespace
 
-std::string_view family_of(std::string_view transform) {
-    static const std::map<std::string_view, std::string_view> families = {
-        {"structured.tile_using_for", "tiling"},
-        {"structured.tile_using_forall", "tiling"},
-        {"structured.tile_reduction_using_for", "tiling"},
-        {"structured.tile_reduction_using_forall", "tiling"},
-        {"structured.scalarize", "tiling"},
-        {"structured.split", "tiling"},
-        {"structured.fuse", "tiling"},
-        {"structured.fuse_into_containing_op", "tiling"},
-        {"structured.vectorize", "vectorization"},
-        {"structured.vectorize_children_and_apply_patterns", "vectorization"},
-        {"structured.pack_greedily", "structured.pack"},
-        {"linalg-specialize-generic-ops", "structured.specialize"},
-        {"linalg-generalize-named-ops", "structured.generalize"},
-        {"canonicalization", "canonicalize"},
-        {"tiling_canonicalization", "canonicalize"},
-        {"fold_unit_extent_dims_via_reshapes", "linalg-fold-unit-extent-dims"},
-        {"fold_unit_extent_dims_via_slices", "linalg-fold-unit-extent-dims"},
-        {"fold_memref_alias_ops", "fold-memref-alias-ops"},
-        {"fold_tensor_subset_ops", "fold-tensor-subset-ops"},
-        {"expand_strided_metadata", "expand-strided-metadata"},
-        {"transfer_to_scf", "convert-vector-to-scf"},
-        {"affine-fold-memref-alias-ops", "fold-memref-alias-ops"},
-        {"loop.peel", "scf-for-loop-peeling"},
-        {"loop.hoist_loop_invariant_subsets", "loop-invariant-subset-hoisting"},
-        {"int-range-optimizations", "integer range analysis"},
-        {"arith-int-range-narrowing", "integer range analysis"},
-        {"arith-unsigned-when-equivalent", "integer range analysis"},
-    };
-    const auto found = families.find(transform);
-    return found == families.end() ? transform : found->second;
-}
-
 std::string culprit_name(std::string_view family, const Tree& input) {
     const std::vector<const Node*> nodes = nodes_in(input.top);
     const auto is_present = [&](const Hazard& hazard) {
-        return matters_to(family, hazard) &&
+        return (hazard.families.empty() || has_item(hazard.families, family)) &&
                std::ranges::any_of(nodes, [&](const Node* node) { return hazard.is_in(input, *node); });
     };
-    const Hazard* found = std::ranges::find_if(hazards, is_present);
-    return fmt::format("{}, {}", family, found == std::end(hazards) ? "on plain ops" : found->name);
+    static const std::vector<Hazard> all = hazards();
+    const auto found = std::ranges::find_if(all, is_present);
+    return fmt::format("{}, {}", family, found == all.end() ? "on plain ops" : found->name);
 }
 
 }  // namespace loopsmith::mlir_target

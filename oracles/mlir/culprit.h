@@ -8,9 +8,6 @@
 // What blame calls a transform, a pattern set or a pass. A campaign tells MLIR's defects apart by these names.
 namespace loopsmith::mlir_target {
 
-// One name for those that share their code, and so its defects.
-std::string_view family_of(std::string_view transform);
-
 // The family, and the least ordinary thing in the IR that it got, as in "structured.pack, on linalg.index". A reduced
 // case keeps only what its defect needs, so this tells causes apart better than their symptoms do. "given", in place of
 // "on", marks something so rare that every symptom of mishandling it counts as one defect.

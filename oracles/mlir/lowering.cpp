@@ -8,15 +8,16 @@ namespace {
 
 constexpr const char* first_pass_to_llvm = "scf-forall-to-for";
 
+std::string with_options(std::string_view pass, std::string_view options) {
+    return options.empty() ? std::string(pass) : fmt::format("{}{{{}}}", pass, options);
+}
+
 void run_pass(Scheduler& scheduler, std::string_view pass, std::string_view options = "") {
-    const std::string text = options.empty() ? std::string(pass) : fmt::format("{}{{{}}}", pass, options);
-    scheduler.run({Action::Kind::Passes, std::string(pass), text});
+    scheduler.run({Action::Kind::Passes, std::string(pass), with_options(pass, options)});
 }
 
 void run_function_pass(Scheduler& scheduler, std::string_view pass, std::string_view options = "") {
-    const std::string text =
-        fmt::format("func.func({}{})", pass, options.empty() ? "" : fmt::format("{{{}}}", options));
-    scheduler.run({Action::Kind::Passes, std::string(pass), text});
+    scheduler.run({Action::Kind::Passes, std::string(pass), fmt::format("func.func({})", with_options(pass, options))});
 }
 
 // Neither op bufferizes. `results` names the ops that the lowering makes.

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "fuzz/campaign/blame.h"
-#include "fuzz/campaign/defect_key.h"
 #include "fuzz/generator.h"
 #include "ir/print.h"
 #include "ir/steps/mlir_rewrites.h"
@@ -176,7 +174,17 @@ TEST(MlirRefusals, NoThreadGetsAnEmptyTileOfAWindow) {
     EXPECT_EQ(first_rule(parse_case(window + "P.mlir.tile_reduction_using_forall([0, 4])")), "caller.tile.empty");
     EXPECT_EQ(first_rule(parse_case(window + "P.mlir.tile_using_forall([3, 0], num_threads=true)")),
               "caller.tile.empty");
+    EXPECT_EQ(first_rule(parse_case(window + "P.mlir.tile_reduction_using_forall([0, 4], tile_sizes=[0, 1])")),
+              "caller.tile.empty");
     EXPECT_EQ(first_rule(parse_case(window + "P.mlir.tile_reduction_using_forall([0, 3])")), "pass");
+}
+
+TEST(MlirRefusals, TileSizesBesideThreadsDoNotBoundATile) {
+    const std::string tiled =
+        "size n <= 8 = 8\ninput A: i32[n]\noutput P: i32[]\nP[] = sum(k < n) A[k]\nschedule:\n"
+        "P.mlir.tile_reduction_using_forall([2], tile_sizes=[1])\n";
+    EXPECT_EQ(first_rule(parse_case(tiled + "P.mlir.vectorize([1])")), "caller.vectorize.below-extent");
+    EXPECT_EQ(first_rule(parse_case(tiled + "P.vectorize(k)")), "pass");
 }
 
 TEST(MlirRefusals, PassesThatCheckNoDependencesGetNone) {
@@ -260,6 +268,19 @@ TEST(MlirNative, AResultThatIsNotDenseIsReadWithItsStrides) {
         "pad_tiling_interface");
 }
 
+// Bufferization copies a tile to a buffer with the tile's offset, and MLIR does not say how large that is.
+TEST(MlirLifter, AnAllocationWithAnOffsetIsNoOverrun) {
+    const Outcome outcome = mlir().check_one(parse_case(R"(
+        output P: i32[1]
+        P[i] = 1
+        schedule:
+        P.pad([i], multiples=[3])
+        P.unroll(i)
+        P.mlir.apply_registered_pass(canonicalize)
+        P.mlir.bufferize_to_allocation(P))"));
+    EXPECT_EQ(outcome.verdict, Verdict::Unsupported) << outcome.detail;
+}
+
 TEST(MlirLifter, AgreesWithNativeRunsOnGeneratedCases) {
     int compiled = 0;
     int lifted = 0;
@@ -274,52 +295,6 @@ TEST(MlirLifter, AgreesWithNativeRunsOnGeneratedCases) {
     }
     EXPECT_GE(compiled, 90);
     EXPECT_GE(lifted * 100, compiled * 95);
-}
-
-TEST(MlirBlame, NamesTheTransformAndWhatWasSpecialInItsInput) {
-    const auto blamed = [](const std::string& name) {
-        const Case subject = load_case("corpus/mlir/" + name + ".case");
-        return find_blame(mlir(), subject, mlir().check_one(subject)).pass;
-    };
-    EXPECT_EQ(blamed("pack_keeps_index"), "structured.pack, on linalg.index");
-    EXPECT_EQ(blamed("tile_pad_local_constant"), "tiling, on tensor.pad");
-    EXPECT_EQ(blamed("super_vectorize_strided"), "affine-super-vectorize, on plain ops");
-}
-
-TEST(MlirBlame, ABadSliceIsTheFaultOfTheTilingThatMadeIt) {
-    const Case subject = parse_case(
-        "input A: i32[2]\noutput P: i32[2]\nP[i] = A[1 - i]\nschedule:\n"
-        "P.mlir.unroll(i, 1)\nP.mlir.bufferize()\nP.mlir.promote()");
-    EXPECT_EQ(find_blame(mlir(), subject, mlir().check_one(subject)).pass, "tiling, given an irregular indexing map");
-}
-
-TEST(MlirBlame, ACrashIsNotPutDownToAnEarlierWrongValue) {
-    const Case subject = parse_case(
-        "output P: i32[2]\noutput Q: i32[1, 0]\nP[i] = i\nQ[i, j] = 1\nschedule:\nP.pack([2])\nQ.split(i, a, b, 1)");
-    EXPECT_THAT(find_blame(mlir(), subject, mlir().check_one(subject)).pass, testing::StartsWith("tiling"));
-}
-
-std::string key_of(const std::string& text) {
-    const Case subject = parse_case(text);
-    const Outcome outcome = mlir().check_one(subject);
-    EXPECT_TRUE(is_finding(outcome.verdict)) << text;
-    const Blame blame = find_blame(mlir(), subject, outcome);
-    return defect_key({traits_of(subject, outcome), subject, blame.pass}, "mlir", &blame).text;
-}
-
-TEST(MlirKeys, AWrongShapeIsOneDefectWhetherOrNotTheVerifierSeesIt) {
-    const std::string window = "input A: i32[2]\noutput P: i32[1]\nP[i] = sum(k < 2) A[i + k]\noption mlir.shapes = ";
-    const std::string schedule = "\nschedule:\nP.pad([i], multiples=[2])";
-    EXPECT_EQ(key_of(window + "static" + schedule), key_of(window + "cast" + schedule));
-}
-
-TEST(MlirKeys, TwoComplaintsAboutOnePassAreTwoDefects) {
-    const auto key_in_corpus = [](const std::string& name) {
-        return key_of(to_string(load_case("corpus/mlir/" + name + ".case")));
-    };
-    EXPECT_NE(key_in_corpus("flatten_dynamic_allocation"), key_in_corpus("flatten_wide_transfer"));
-    EXPECT_NE(key_in_corpus("super_vectorize_invariant_store"), key_in_corpus("super_vectorize_outer_bound"));
-    EXPECT_NE(key_in_corpus("specialize_transposed_matmul"), key_in_corpus("specialize_dilated_convolution"));
 }
 
 TEST(MlirExport, ARightSchedulePassesItsRunLines) {

@@ -36,7 +36,7 @@ Tags special_uses(const Case& subject, Verdict verdict);
 bool may_show(const Evidence& rare, const Evidence& common);
 
 Key halide_key(const Evidence& evidence);
-Key mlir_key(const Evidence& evidence);
+Key mlir_key(const Evidence& evidence, const Blame* blame);
 // Most complaints of its verifier do, together with the pass that they follow.
 bool mlir_symptom_names_defect(const Traits& traits);
 Key tvm_key(const Evidence& evidence, const Blame* blame);

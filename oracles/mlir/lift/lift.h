@@ -14,7 +14,8 @@ public:
     using std::runtime_error::runtime_error;
 };
 
-// A slice that leaves its source is undefined in MLIR, but does no harm until something reads or writes that part.
+// A slice that leaves its source is undefined in MLIR, as is a cast to another size, but does no harm until something
+// reads or writes that part.
 enum class Slices : std::uint8_t { Unchecked, Checked };
 
 // The program's function as statements. It may be on tensors or on buffers, with or without vectors.

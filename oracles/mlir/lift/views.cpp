@@ -15,7 +15,8 @@ View allocate_result(Lifter& lifter, const Node& node, std::span<const ValueId> 
     const auto is_dense = [](std::int64_t stride, const Expr& dense) {
         return stride == dynamic || as_integer(dense).value_or(stride) == stride;
     };
-    if (!lifter.is_tensor(node.results[0]) && !std::ranges::equal(type.strides, view.strides, is_dense)) {
+    if (!lifter.is_tensor(node.results[0]) &&
+        (type.offset != 0 || !std::ranges::equal(type.strides, view.strides, is_dense))) {
         throw NotLifted("an allocation with a layout");
     }
     return view;
@@ -63,6 +64,19 @@ void lift_global(Lifter& lifter, const Node& node) {
 
 void lift_same_view(Lifter& lifter, const Node& node) {
     lifter.define(node.results.at(0), lifter.view(node.operands[0]));
+}
+
+// A cast to a shape that its operand does not have is undefined, though only a later pass may trip on it.
+void lift_cast(Lifter& lifter, const Node& node) {
+    lift_same_view(lifter, node);
+    if (lifter.slices != Slices::Checked) return;
+    const Index& sizes = lifter.view(node.operands[0]).sizes;
+    const Index& stated = lifter.view(node.results[0]).sizes;
+    for (std::size_t dimension = 0; dimension < sizes.size(); ++dimension) {
+        if (sizes[dimension] == stated[dimension]) continue;
+        lifter.emit(Assert{
+            binary(Op::Eq, sizes[dimension], stated[dimension]), Verdict::OutOfBounds, {}, "a cast changes a size"});
+    }
 }
 
 void lift_dim(Lifter& lifter, const Node& node) {
@@ -259,7 +273,7 @@ Handlers view_handlers() {
         {"memref.dealloc", [](Lifter& /*lifter*/, const Node& /*node*/) {}},
         {"memref.view", lift_typed_view},
         {"memref.get_global", lift_global},
-        {"memref.cast", lift_same_view},
+        {"memref.cast", lift_cast},
         {"vector.type_cast", lift_same_view},
         {"memref.dim", lift_dim},
         {"memref.subview", lift_slice},
@@ -271,7 +285,7 @@ Handlers view_handlers() {
         {"memref.load", lift_load},
         {"memref.store", lift_store},
         {"tensor.empty", lift_allocation},
-        {"tensor.cast", lift_same_view},
+        {"tensor.cast", lift_cast},
         {"tensor.dim", lift_dim},
         {"tensor.extract_slice", lift_slice},
         {"tensor.insert_slice", lift_insert_slice},
