@@ -125,10 +125,10 @@ bool Examiner::passes_elsewhere(const Case& subject) {
     return must_pass_ == nullptr || !is_finding(must_pass_->check_one(subject).verdict);
 }
 
-bool Examiner::repeats(const Failure& failure) {
-    const Verdict verdict = check_again(target_, failure.subject, failure.outcome).verdict;
+Outcome Examiner::recheck(const Failure& failure) {
+    Outcome outcome = check_again(target_, failure.subject, failure.outcome);
     stop_if_asked();
-    return alike(verdict, failure.outcome.verdict);
+    return outcome;
 }
 
 std::optional<Failure> Examiner::without(const Failure& failure, const Tags& kinds) {

@@ -180,9 +180,18 @@ void Triage::count_for(Bucket& bucket, Suspect& suspect) {
     if (!bucket.on_disk) save(bucket);
 }
 
-// A count of 1 stands: that finding is on disk, and may have been announced.
-void Triage::uncount(Suspect& suspect) {
+// For a suspect that was counted for a defect, and turns out to be another failure, or none.
+void Triage::reconsider(Suspect suspect, Failure instead) {
+    if (!suspect.file.empty()) remove_path(std::exchange(suspect.file, {}));
+    const std::scoped_lock lock(mutex_);
+    // A count of 1 stands: that finding is on disk, and may have been announced.
     if (suspect.counted_for->finding.count > 1) --std::exchange(suspect.counted_for, nullptr)->finding.count;
+    if (!is_finding(instead.outcome.verdict)) {
+        return folder_.save_suspect("flaky", build_, instead.subject, "it looked familiar, and was not confirmed");
+    }
+    suspect.traits = traits_of(instead.subject, instead.outcome);
+    suspect.failure = std::move(instead);
+    enqueue(std::move(suspect));
 }
 
 void Triage::hold_for_doubt(Suspect suspect) {
@@ -255,13 +264,7 @@ void Triage::examine(Suspect& suspect, const Tools& tools) {
         // What still fails without the known defect's step is another defect.
         std::optional<Failure> rest;
         if (!likely.empty()) rest = examiner.without(suspect.failure, {chief_step(likely)});
-        if (rest) {
-            suspect.traits = traits_of(rest->subject, rest->outcome);
-            suspect.failure = std::move(*rest);
-            lock.lock();
-            uncount(suspect);
-            return enqueue(std::move(suspect));
-        }
+        if (rest) return reconsider(std::move(suspect), *std::move(rest));
     }
 
     const Failure isolated = examiner.isolate(suspect.failure, likely);
@@ -270,11 +273,10 @@ void Triage::examine(Suspect& suspect, const Tools& tools) {
     const std::string lead = fmt::format("{} {} {}", symptom_of(traits), fmt::join(traits.steps, " "),
                                          fmt::join(special_uses(isolated.subject, traits.verdict, build_.family), " "));
     if (const std::scoped_lock lock(mutex_); !worth_reducing(suspect, traits, leads_[lead])) return;
-    if (suspect.counted_for != nullptr && !examiner.repeats(suspect.failure)) {
-        folder_.save_suspect("flaky", build_, suspect.failure.subject, "it looked familiar, and was not confirmed");
-        if (!suspect.file.empty()) remove_path(suspect.file);
-        const std::scoped_lock lock(mutex_);
-        return uncount(suspect);
+    if (suspect.counted_for != nullptr) {
+        Failure checked{suspect.failure.subject, examiner.recheck(suspect.failure)};
+        if (!alike(checked.outcome.verdict, suspect.traits.verdict))
+            return reconsider(std::move(suspect), std::move(checked));
     }
 
     Finding finding = examiner.diagnose(suspect.failure, isolated, std::bind_front(&Triage::is_filed, this));

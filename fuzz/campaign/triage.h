@@ -85,7 +85,7 @@ private:
     void enqueue(Suspect suspect);
     bool recognise(Suspect& suspect);
     void count_for(Bucket& bucket, Suspect& suspect);
-    static void uncount(Suspect& suspect);
+    void reconsider(Suspect suspect, Failure instead);
     void hold_for_doubt(Suspect suspect);
     std::optional<Suspect> take();
     void examine(Suspect& suspect, const Tools& tools);

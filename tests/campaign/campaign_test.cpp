@@ -242,8 +242,8 @@ TEST(Triage, AWaitingFailureIsAFindingOnlyIfItResemblesNone) {
 TEST(Triage, AFamiliarFailureIsConfirmedBeforeItIsReduced) {
     const Scratch scratch;
     Folder folder(scratch / "out", CampaignHooks().page);
-    bool is_broken = true;
-    ScriptedTarget target("toy", [&](const Case& subject) { return is_broken ? bad_vectorize(subject) : Outcome(); });
+    Script script = bad_vectorize;
+    ScriptedTarget target("toy", [&](const Case& subject) { return script(subject); });
     const Tools tools{target, nullptr, [] { return false; }};
     Triage triage(build_of(target.info(), {}), folder, [](const Finding&) {});
     const Case subject = parse_case("output P: i32[4]\nP[i] = 1\nschedule:\n  P.vectorize(i)\n");
@@ -254,12 +254,17 @@ TEST(Triage, AFamiliarFailureIsConfirmedBeforeItIsReduced) {
     EXPECT_TRUE(triage.is_familiar(subject, failure, tools));
     EXPECT_FALSE(triage.is_familiar(subject, {.verdict = Verdict::Crash}, tools));
 
-    is_broken = false;
-    triage.submit({{subject, failure}}, tools);
-    triage.work(tools);
-    const std::vector<Finding> findings = triage.finish();
-    ASSERT_EQ(findings.size(), 1);
-    EXPECT_EQ(findings.front().count, 1);
+    const Script crashes = [](const Case& other) {
+        return Outcome{.verdict = has_step(other, "vectorize") ? Verdict::Crash : Verdict::Pass};
+    };
+    for (const Script& in_full : {crashes, Script(sound)}) {
+        script = in_full;
+        for (int times = 0; times < 2; ++times) triage.submit({{subject, failure}}, tools);
+        while (triage.waiting() != Urgency::None) triage.work(tools);
+    }
+    std::vector<Verdict> verdicts;
+    for (const Finding& finding : triage.finish()) verdicts.push_back(finding.verdict());
+    EXPECT_THAT(verdicts, UnorderedElementsAre(Verdict::WrongValue, Verdict::Crash));
     EXPECT_EQ(names_in(scratch / "out/flaky/toy").size(), 1);
 }
 
