@@ -109,7 +109,7 @@ std::vector<Hazard> hazards() {
         // Only these compute lanes that the program does not have.
         {"given a division", is_division, {"vectorization", "affine-super-vectorize"}},
         {"given a rank-reducing slice", drops_dimension, {"vectorization", "canonicalize"}},
-        {"on affine.if", name_starts({"affine.if"}), {"affine-data-copy-generate"}},
+        {"on a run-time size", name_starts({"memref.dim"}), {"affine-data-copy-generate"}},
         {"on a stepped loop", is_stepped_loop, {"affine-super-vectorize"}},
         {"on a pack", name_starts({"linalg.pack", "linalg.unpack"}), broad},
         {"on tensor.pad", name_starts({"tensor.pad"}), broad},
