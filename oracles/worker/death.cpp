@@ -10,7 +10,6 @@
 #include <array>
 #include <csignal>
 #include <cstdlib>
-#include <map>
 #include <memory>
 #include <sstream>
 
@@ -32,7 +31,9 @@ void print_stack(int signal, siginfo_t* /*info*/, void* /*context*/) {
     const int count = backtrace(frames.data(), frames.size());
     const bool overflowed = count == std::ssize(frames);
     write_all(STDERR_FILENO, stack_heading);
-    backtrace_symbols_fd(frames.data() + 1, std::min(count, overflowed ? named_recursive_frames : named_frames) - 1,
+    // Where a runaway recursion stops is chance. Further out there is only its cycle.
+    const int first = overflowed ? count - named_recursive_frames : 1;
+    backtrace_symbols_fd(frames.data() + first, (overflowed ? count : std::min(count, named_frames)) - first,
                          STDERR_FILENO);
     if (overflowed) write_all(STDERR_FILENO, overflow_mark);
     raise(signal);
@@ -77,12 +78,11 @@ std::vector<std::string> frames_in(std::string_view stack) {
     return frames;
 }
 
-// Where a runaway recursion stops is chance. The functions that it goes round are not.
+bool is_named(const std::string& frame) { return !frame.contains("+0x"); }
+
+// One function of a cycle, wherever the frames enter it.
 std::string recursion_in(const std::vector<std::string>& frames) {
-    std::map<std::string_view, int> counts;
-    for (const std::string& frame : frames) ++counts[frame];
-    const auto repeated = std::ranges::find_if(counts, [](const auto& entry) { return entry.second > 2; });
-    return std::string((repeated == counts.end() ? counts.begin() : repeated)->first);
+    return std::ranges::min(frames, {}, [](const std::string& frame) { return std::pair(!is_named(frame), frame); });
 }
 
 std::string_view last_lines(std::string_view text, int count) {
@@ -113,7 +113,6 @@ std::string crash_signature(const ProcessResult& death, std::string_view last_wo
     const std::string& innermost = frames.front();
     if (innermost.starts_with("libmimalloc") || innermost == "new" || innermost == "new[]") return "corrupt heap";
     // Local functions call each other in many ways. The nearest name above them is steadier.
-    const auto is_named = [](const std::string& frame) { return !frame.contains("+0x"); };
     if (const auto named = std::find_if(frames.begin() + 1, frames.end(), is_named); named != frames.end()) {
         frames[1] = *named;
     }
