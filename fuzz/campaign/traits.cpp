@@ -9,8 +9,10 @@
 namespace loopsmith {
 namespace {
 
+bool is_negative(const Expr& node) { return as_integer(node).value_or(0) < 0; }
+
 bool has_negative_divisor(const Expr& node) {
-    return (node->op == Op::Div || node->op == Op::Mod) && as_integer(node[1]).value_or(0) < 0;
+    return (node->op == Op::Div || node->op == Op::Mod) && is_negative(node[1]);
 }
 
 class FeatureFinder {
@@ -89,6 +91,7 @@ private:
             add_if(op == Op::Cast && varies(node) && !reads_any_tensor(node), "converted index");
             add_if(op == Op::Mul, "scaled index");
             add_if(op == Op::Min || op == Op::Max || op == Op::Clamp || op == Op::If || op == Op::Abs, "clamped index");
+            add_if(op == Op::Mul && std::ranges::any_of(node->args, is_negative), "reversed index");
             add_if(op == Op::Neg || (op == Op::Sub && varies(node[1])), "reversed index");
             add_if((op == Op::Add || op == Op::Sub) && varies(node[0]) && varies(node[1]), "index of two iterators");
         });
