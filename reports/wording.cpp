@@ -94,8 +94,7 @@ std::vector<std::string> notes_on(const Record& record) {
         note(tally.rejected_programs, "had a program that the reference rejects, which is a bug in Loopsmith",
              "rejected-programs");
         note(tally.internal_errors, "met an internal error, which is a bug in Loopsmith", "internal-errors");
-        note(tally.lifter_disagreements, "differed between lifted and native runs, which points at Loopsmith's lifter",
-             "disagreements");
+        note(tally.lifter_disagreements, "failed only when lifted, and the fault may be Loopsmith's", "disagreements");
         note(tally.unrepeated, "failed once and not again", "flaky");
     }
     if (waiting > 0) {
