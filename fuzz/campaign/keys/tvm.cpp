@@ -184,12 +184,12 @@ Key wrong_kernel_key(const Evidence& evidence, std::string_view ir_before) {
 Key late_key(const Evidence& evidence, std::string_view ir_after) {
     const auto& [traits, subject, pass] = evidence;
     // A variable that the scheduled IR still defines is lost when a pass bounds a region, whichever step made that.
-    const bool is_anywhere =
+    const bool loses_variable =
         traits.signature.contains("variable is not defined") && !ir_after.contains("variable that is not defined");
-    // Which function of a recursion gets named is chance.
-    const std::string_view symptom = std::string_view(traits.signature).substr(0, traits.signature.find(" deep in "));
-    return {fmt::format("{} {}: {}", verdict_class(traits), symptom,
-                        subject.steps.empty() || is_anywhere ? "any step" : last_rewrite(subject.steps))};
+    // A recursion takes so long that its case keeps innocent steps.
+    const bool is_anywhere = subject.steps.empty() || loses_variable || traits.signature.contains(" deep in ");
+    return {fmt::format("{} {}: {}", verdict_class(traits), traits.signature,
+                        is_anywhere ? "any step" : last_rewrite(subject.steps))};
 }
 
 }  // namespace
