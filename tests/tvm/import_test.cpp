@@ -169,6 +169,17 @@ for loop in sch.get_loops("M"):
     EXPECT_EQ(verdict_of(result), "pass");
 }
 
+TEST(TvmImport, ATensorThatOnlyAConditionReadsKeepsItsStage) {
+    const Imported result = imported(R"(
+A = te.placeholder((4,), name="A")
+M = te.compute((4,), lambda i: A[i] + 1, name="M")
+k = te.reduce_axis((0, 4), name="k")
+S = te.compute((2,), lambda i: te.sum(A[k], axis=k, where=M[k] > 0), name="S")
+sch = tvm.tir.Schedule(te.create_prim_func([A, S]))
+)");
+    EXPECT_THAT(result.text, HasSubstr("M[i] = A[i] + 1"));
+}
+
 TEST(TvmImport, ShapesThatNoCaseHoldsShrink) {
     const Imported result = imported(absl::StrReplaceAll(doubling, {{"12, 8", "65539, 4096"}}));
     EXPECT_THAT(result.text, HasSubstr("input A: i32[4099, 4096]"));

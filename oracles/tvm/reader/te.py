@@ -82,7 +82,8 @@ def create_prim_func(tensors: Any, line: int) -> Function:
             raise tensor.error("a tensor")
         block = tensor.definition if isinstance(tensor, Buffer) else None
         if block is not None and block not in function.blocks:
-            for term in block.body[0].value.walk():
+            store = block.body[0]
+            for term in [*store.value.walk(), *(store.condition.walk() if store.condition else [])]:
                 if term.op == "read" and term.value is not tensor:
                     add(term.value)
             function.blocks.append(block)
