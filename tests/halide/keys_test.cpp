@@ -1,5 +1,6 @@
 #include <csignal>
 
+#include "fuzz/campaign/blame.h"
 #include "fuzz/campaign/defect_key.h"
 #include "oracles/worker/death.h"
 #include "tests/halide/halide.h"
@@ -55,6 +56,11 @@ TEST(HalideKeys, ARuleOfArithmeticIsOneKeyWhicheverStepShowsIt) {
     EXPECT_EQ(key("Q.vectorize(i)", "i32(u8(P[i]))"), key("P.compute_at(Q, i)", "i32(u8(P[i]))"));
     EXPECT_NE(key("Q.vectorize(i)", "i32(u8(P[i]))"), key("Q.vectorize(i)", "P[i] / -2"));
     EXPECT_NE(key("Q.vectorize(i)", "P[i]"), key("P.compute_at(Q, i)", "P[i]"));
+}
+
+TEST(HalideKeys, AStrayVectorAccessIsOneKeyAlsoIfTheCaseDoesNotLift) {
+    EXPECT_EQ(key_of("Q.vectorize(i)", code_generator), key_of("Q.vectorize(i)\nP.halide.async()", ""));
+    EXPECT_NE(key_of("Q.vectorize(i)", code_generator), key_of("P.halide.async()", ""));
 }
 
 TEST(HalideKeys, ARaceOnOuterStorageIsOneKeyHoweverThatWasPlaced) {

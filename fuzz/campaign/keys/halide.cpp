@@ -166,8 +166,9 @@ Key halide_key(const Evidence& evidence) {
                                                             "hoisting loop invariant if statements"});
     const auto& [traits, subject, pass] = evidence;
     const Names found = mechanisms_in(traits, pass);
-    if (pass == code_generator && is_stray_access(traits) && has_tag(traits.steps, "vectorize")) {
-        return {in_pass("a stray vector access", pass), true};
+    // A case that does not lift has no pass to blame.
+    if ((pass == code_generator || pass.empty()) && is_stray_access(traits) && has_tag(traits.steps, "vectorize")) {
+        return {in_pass("a stray vector access", code_generator), true};
     }
     if (!is_silent(traits.verdict)) return loud_key(evidence, found);
     if (has_item(blind, pass)) return {in_pass("silent", pass), true};
