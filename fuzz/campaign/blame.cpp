@@ -50,7 +50,12 @@ Blame find_blame(Target& target, const Case& subject, const Outcome& failure) {
     Blame blame{.step_number = static_cast<int>(count)};
     if (count > 0) blame.step = to_string(subject.steps[count - 1]);
 
-    const std::vector<Checkpoint> trace = target.trace(with_first_steps(subject, count));
+    std::vector<Checkpoint> trace = target.trace(with_first_steps(subject, count));
+    // A late pass may run parallel loops in order, which hides a race and does not mend it.
+    if (const auto last = std::ranges::find(trace.rbegin(), trace.rend(), Verdict::Race, &Checkpoint::verdict);
+        failure.verdict == Verdict::Race && last != trace.rend()) {
+        trace.erase(last.base(), trace.end());
+    }
     // Early IR can look wrong until a pass adds the run-time check that refuses it, so the last right one counts.
     const auto right = std::find_if(trace.rbegin(), trace.rend(), is_right);
     const auto wrong = std::find_if(right.base(), trace.end(), is_wrong);
