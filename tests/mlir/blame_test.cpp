@@ -89,6 +89,12 @@ TEST(MlirKeys, ACrashThatNoTraceRepeatsGoesByItsStep) {
     EXPECT_EQ(defect_key({traits, subject, ""}, "mlir").text, "crash in integer range analysis");
 }
 
+// The tiles write equal values to the result, so they first race once they share a buffer.
+TEST(MlirBlame, ARaceIsNotPutDownToTheCodeGenerator) {
+    const Case subject = load_case("corpus/mlir/also/fuse_producer_overlapping_tiles.case");
+    EXPECT_THAT(find_blame(mlir(), subject, mlir().check_one(subject)).pass, testing::StartsWith("one-shot-bufferize"));
+}
+
 TEST(MlirBlame, ACastToAnotherSizeIsTheFaultOfThePassThatMadeIt) {
     const Case subject = parse_case(R"(
         input A: i32[1, 2]

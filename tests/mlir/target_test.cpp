@@ -179,6 +179,21 @@ TEST(MlirRefusals, NoThreadGetsAnEmptyTileOfAWindow) {
     EXPECT_EQ(first_rule(parse_case(window + "P.mlir.tile_reduction_using_forall([0, 3])")), "pass");
 }
 
+// The first tile lies wholly in the border, so the branch that would copy from A has an empty slice at the tile's end.
+TEST(MlirRefusals, AnEmptyTileOfDynamicSizeMayStartAtTheEnd) {
+    EXPECT_EQ(first_rule(parse_case(R"(
+        size n = 1
+        input A: i32[n + 7]
+        output P: i32[n + 9]
+        P[i] = if i >= 1 and i < n + 1 then A[i] else 0
+        option mlir.border = pad_local_const
+        schedule:
+        P.mlir.apply_registered_pass(canonicalize)
+        P.mlir.peel(i, peel_front=true)
+        P.mlir.apply_registered_pass(canonicalize))")),
+              "caller.tile.empty");
+}
+
 TEST(MlirRefusals, TileSizesBesideThreadsDoNotBoundATile) {
     const std::string tiled =
         "size n <= 8 = 8\ninput A: i32[n]\noutput P: i32[]\nP[] = sum(k < n) A[k]\nschedule:\n"

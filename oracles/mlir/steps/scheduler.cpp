@@ -17,13 +17,26 @@ constexpr std::string_view rule_refused = "mlir.refused";
 // How many copies of a loop's body unrolling may make.
 constexpr std::int64_t most_code_growth = 64;
 
+// Whether it is a slice that starts at or past the end of a dimension, and may have no elements.
+bool may_be_empty_past_end(const Tree& tree, const Node& node) {
+    if (!node.name.ends_with("_slice") && node.name != "memref.subview") return false;
+    const Integers offsets = node.integers("static_offsets");
+    const Integers sizes = node.integers("static_sizes");
+    const Integers& extents = tree.type(node.operands[node.name.ends_with("insert_slice") ? 1 : 0]).shape;
+    for (std::size_t dimension = 0; dimension < std::min({offsets.size(), sizes.size(), extents.size()}); ++dimension) {
+        const bool is_past = extents[dimension] != dynamic && offsets[dimension] >= extents[dimension];
+        if (is_past && (sizes[dimension] == dynamic || has_item(sizes, 0))) return true;
+    }
+    return false;
+}
+
 // The verifier rejects a slice of size 0 that starts at or past the end, which tiling may rightly make.
 bool is_empty_tile(const Status& status, const Module& module) {
     if (!status.message.contains("is out-of-bounds")) return false;
     if (status.message.ends_with(">= 0")) return true;
     const Tree tree = module.tree();
     return std::ranges::any_of(nodes_in(tree.top),
-                               [](const Node* node) { return has_item(node->integers("static_sizes"), 0); });
+                               [&](const Node* node) { return may_be_empty_past_end(tree, *node); });
 }
 
 std::optional<Refusal> ordered_reorder(const Outline& outline, const Step& step) {
