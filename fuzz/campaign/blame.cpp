@@ -31,6 +31,24 @@ std::size_t shortest_failing_prefix(Target& target, const Case& subject, const O
 bool is_right(const Checkpoint& checkpoint) { return checkpoint.verdict && *checkpoint.verdict <= Verdict::Refused; }
 bool is_wrong(const Checkpoint& checkpoint) { return checkpoint.verdict && is_finding(*checkpoint.verdict); }
 
+// The passes may have covered for an earlier step until a later one came. `scheduled` is the IR after `count` steps. If
+// it looks wrong even with none, that tells nothing of any.
+std::optional<Blame> covered_step(Target& target, const Case& subject, std::size_t count, Checkpoint scheduled) {
+    if (scheduled.pass != scheduled_ir || !is_wrong(scheduled)) return std::nullopt;
+    for (; count > 0; --count) {
+        std::vector<Checkpoint> earlier = target.trace(with_first_steps(subject, count - 1));
+        if (earlier.empty()) break;
+        if (!is_wrong(earlier.front())) {
+            return Blame{.step_number = static_cast<int>(count),
+                         .step = to_string(subject.steps[count - 1]),
+                         .before = std::move(earlier.front().text),
+                         .after = std::move(scheduled.text)};
+        }
+        scheduled = std::move(earlier.front());
+    }
+    return std::nullopt;
+}
+
 }  // namespace
 
 std::string Blame::summary() const {
@@ -70,17 +88,12 @@ Blame find_blame(Target& target, const Case& subject, const Outcome& failure) {
         blame.before = trace.back().text;
     } else {
         if (!trace.empty()) blame.after = trace.front().text;
-        for (std::size_t number = count; number > 0; --number) {
-            const std::vector<Checkpoint> earlier = target.trace(with_first_steps(subject, number - 1));
-            if (earlier.empty()) break;
-            blame.before = earlier.front().text;
-            // The passes may have covered for an earlier step, until this one came.
-            const bool was_wrong = number > 1 && earlier.front().pass == scheduled_ir && is_wrong(earlier.front());
-            if (!was_wrong || !is_silent(failure.verdict)) break;
-            blame = {.step_number = static_cast<int>(number - 1),
-                     .step = to_string(subject.steps[number - 2]),
-                     .after = earlier.front().text};
-        }
+        if (count == 0) return blame;
+        const std::vector<Checkpoint> earlier = target.trace(with_first_steps(subject, count - 1));
+        if (earlier.empty()) return blame;
+        blame.before = earlier.front().text;
+        if (is_silent(failure.verdict))
+            return covered_step(target, subject, count - 1, earlier.front()).value_or(blame);
     }
     return blame;
 }

@@ -45,6 +45,18 @@ TEST(Blame, NamesTheStepWhoseResultIsAlreadyWrong) {
     EXPECT_EQ(blame.after, "schedule of 2");
 }
 
+TEST(Blame, NamesAnEarlierStepThatThePassesCoveredFor) {
+    ScriptedTarget target("toy", bad_unroll);
+    target.tracer = [](const Case& subject) {
+        const Verdict verdict = subject.steps.empty() ? Verdict::Pass : Verdict::OutOfBounds;
+        return std::vector<Checkpoint>{{"schedule", std::to_string(subject.steps.size()) + " steps", verdict}};
+    };
+    const Blame blame = find_blame(target, three_steps(), target.check_one(three_steps()));
+    EXPECT_EQ(blame.step_number, 1);
+    EXPECT_EQ(blame.before, "0 steps");
+    EXPECT_EQ(blame.after, "1 steps");
+}
+
 TEST(Blame, NamesThePassThatBreaksARightSchedule) {
     const Blame blame = blame_with_verdicts({Verdict::Pass, Verdict::Pass, Verdict::Race, Verdict::Race});
     EXPECT_EQ(blame.pass, "pass2");
