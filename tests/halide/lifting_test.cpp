@@ -41,6 +41,14 @@ TEST(HalideLifting, ALoadThatIsThrownAwayDoesNotRace) {
     }
 }
 
+TEST(HalideLifting, GarbageThatIsThrownAwayMayDecideAnAllocation) {
+    const Outcome outcome = halide().check_one(parse_case(
+        "temp P: i32[]\ntemp Q: i32[1]\noutput R: i32[]\nP[] = 1\nQ[i] = fold(k < 1) P[] where acc >= 1\nR[] = Q[0]\n"
+        "schedule:\nQ.split(i, io, ii, 2, tail=round_up)\nP.compute_at(Q, ii)"));
+    EXPECT_EQ(outcome.verdict, Pass) << outcome.detail;
+    EXPECT_TRUE(outcome.lifted);
+}
+
 TEST(HalideLifting, AnUpdateUnderAMutexLiftsAndDoesNotRace) {
     const Outcome outcome =
         halide().check_one(parse_case("input A: i32[9]\noutput P: i32[2]\noutput Q: i32[2]\nP[i], Q[i] = 0, 0\n"

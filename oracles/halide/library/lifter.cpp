@@ -5,6 +5,7 @@
 #include <cmath>
 #include <sstream>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "oracles/halide/library/expression_lifter.h"
 #include "oracles/halide/library/sharing.h"
@@ -120,9 +121,18 @@ private:
         const std::string name = names_.variables.enter(let.name);
         if (value) body.emplace_back(Let{name, value});
         if (!value) names_.unlifted.insert(name);
+        if (value && depends_on_temp(value)) from_temps_.insert(name);
         append(let.body, body);
+        from_temps_.erase(name);
         names_.unlifted.erase(name);
         names_.variables.leave(let.name);
+    }
+
+    [[nodiscard]] bool depends_on_temp(const Expr& value) const {
+        if (value->op == Op::Var) return from_temps_.contains(value->name);
+        const bool reads = value->op == Op::Read || value->op == Op::MaskedRead;
+        return (reads && allocated_types_.contains(value->name)) ||
+               std::ranges::any_of(value->args, [&](const Expr& arg) { return depends_on_temp(arg); });
     }
 
     // Absent if the value does not lift.
@@ -229,7 +239,10 @@ private:
         for (const Halide::Expr& extent : allocate.extents)
             size = binary(Op::Mul, size, converted(lift_.expr(extent), Scalar::I32));
         size = binary(Op::Add, binary(Op::Max, size, literal(0)), literal(padding_of(allocate)));
-        if (!H::is_const_one(allocate.condition)) size = if_then_else(lift_.expr(allocate.condition), size, literal(0));
+        // Where a tail over-computes, garbage in a temp may decide whether a stage is skipped, and that does no harm.
+        if (const Expr needed = mask(allocate.condition); needed && !depends_on_temp(needed)) {
+            size = if_then_else(needed, size, literal(0));
+        }
         const std::string name = names_.buffers.enter(allocate.name);
         allocated_types_[name] = type.scalar;
         body.emplace_back(Allocate{name, type.scalar, {std::move(size)}});
@@ -269,6 +282,7 @@ private:
     ExpressionLifter lift_{names_};
     bool predicates_stores_;
     std::unordered_map<std::string, Scalar> allocated_types_;
+    std::unordered_set<std::string> from_temps_;
     std::int64_t longest_extent_ = 1;
     int defined_ = 0;
     bool atomic_ = false;
