@@ -125,8 +125,8 @@ bool Examiner::passes_elsewhere(const Case& subject) {
     return must_pass_ == nullptr || !is_finding(must_pass_->check_one(subject).verdict);
 }
 
-Outcome Examiner::recheck(const Failure& failure) {
-    Outcome outcome = check_again(target_, failure.subject, failure.outcome);
+Outcome Examiner::recheck(const Case& subject, const Outcome& original) {
+    Outcome outcome = check_again(target_, subject, original);
     stop_if_asked();
     return outcome;
 }
@@ -135,8 +135,7 @@ std::optional<Failure> Examiner::without(const Failure& failure, const Tags& kin
     Case rest = failure.subject;
     rest.steps = steps_where(accepted_steps(failure.subject, failure.outcome), kinds, false);
     if (!is_finding(probe(rest, failure.outcome).verdict)) return std::nullopt;
-    Outcome outcome = check_again(target_, rest, failure.outcome);
-    stop_if_asked();
+    Outcome outcome = recheck(rest, failure.outcome);
     if (!is_finding(outcome.verdict) || !passes_elsewhere(rest)) return std::nullopt;
     return Failure{std::move(rest), std::move(outcome)};
 }
@@ -167,8 +166,7 @@ Failure Examiner::isolate(Failure failure, const Tags& likely) {
 
 std::optional<Outcome> Examiner::confirm(const Case& subject, const Outcome& original) {
     for (int attempt = 0; attempt < confirmation_attempts; ++attempt) {
-        Outcome outcome = check_again(target_, subject, original);
-        stop_if_asked();
+        Outcome outcome = recheck(subject, original);
         if (alike(outcome.verdict, original.verdict)) {
             wavered_ = attempt > 0 || outcome.flaky;
             return outcome;

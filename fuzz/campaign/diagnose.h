@@ -32,8 +32,8 @@ public:
     // With `must_pass`, a smaller case counts only if that other build gets it right.
     Examiner(Target& target, Build build, std::function<bool()> should_stop, Target* must_pass = nullptr);
 
-    // What a full check makes of it.
-    Outcome recheck(const Failure& failure);
+    // What a full check makes of a case, asked in the way that showed the original failure.
+    Outcome recheck(const Case& subject, const Outcome& original);
     // The failure that is left without any step of these kinds, if one is.
     std::optional<Failure> without(const Failure& failure, const Tags& kinds);
     // The same program under the fewest steps that fail in the same way. Those of the `likely` kinds are tried first.

@@ -274,7 +274,7 @@ void Triage::examine(Suspect& suspect, const Tools& tools) {
                                          fmt::join(special_uses(isolated.subject, traits.verdict, build_.family), " "));
     if (const std::scoped_lock lock(mutex_); !worth_reducing(suspect, traits, leads_[lead])) return;
     if (suspect.counted_for != nullptr) {
-        Failure checked{suspect.failure.subject, examiner.recheck(suspect.failure)};
+        Failure checked{suspect.failure.subject, examiner.recheck(suspect.failure.subject, suspect.failure.outcome)};
         if (!alike(checked.outcome.verdict, suspect.traits.verdict))
             return reconsider(std::move(suspect), std::move(checked));
     }
