@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -69,7 +70,7 @@ private:
     Value confined(const Value& value, Span allowed);
     Value divide_by_constant(Op op, const Value& value, std::int64_t limit);
     Value divide(const Value& value, std::int64_t limit);
-    Value through_other_type(const Value& value, std::int64_t limit);
+    std::optional<Value> through_other_type(const Value& value, std::int64_t limit);
     Value iterator_value(Scalar type, std::int64_t limit);
     Value read_any(Scalar type, std::int64_t limit);
 

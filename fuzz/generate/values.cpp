@@ -132,34 +132,33 @@ Value Scope::divide(const Value& value, std::int64_t limit) {
 }
 
 // As fixed-point code does: it widens, computes, and comes back by saturating or by keeping the low bits.
-Value Scope::through_other_type(const Value& value, std::int64_t limit) {
+std::optional<Value> Scope::through_other_type(const Value& value, std::int64_t limit) {
     using enum Scalar;
     const Scalar type = value.type();
     const Scalar other = random_.pick(std::array{I8, U8, I16, I16, U16, U16, I32, I32, U32, I64});
-    if (other == type || !draft_.has_type(other)) return value;
+    if (other == type || !draft_.has_type(other)) return std::nullopt;
     const Span allowed = span_within(type, limit);
     const std::int64_t room = magnitude_limit(other);
     if (bits(other) <= bits(type)) {
         // Compilers differ on what does not fit a signed 32 bits.
         const Span kept = low_bits(value.span, other);
-        if (bits(other) > 16 || !allowed.contains(kept)) return value;
-        return {cast(type, cast(other, value.expr)), kept};
+        if (bits(other) > 16 || !allowed.contains(kept)) return std::nullopt;
+        return Value{cast(type, cast(other, value.expr)), kept};
     }
     Value wide = converted(value, other, room);
     const Op op = random_.pick(std::array{Op::Add, Op::Add, Op::Sub, Op::Mul});
     wide = combine(op, wide, room, [&](std::int64_t left) { return read_new_input(type, other, left); });
     if (random_.percent(50)) wide = divide_by_constant(Op::Div, wide, room);
-    if (is_unsigned(type) && random_.percent(40)) return {cast(type, wide.expr), low_bits(wide.span, type)};
+    if (is_unsigned(type) && random_.percent(40)) return Value{cast(type, wide.expr), low_bits(wide.span, type)};
     if (!allowed.contains(wide.span)) wide = clamped(wide, {is_unsigned(other) ? 0 : allowed.low, allowed.high});
-    return {cast(type, wide.expr), wide.span};
+    return Value{cast(type, wide.expr), wide.span};
 }
 
 Value Scope::grow(const Value& value, std::int64_t limit) {
     const Scalar type = value.type();
     const bool converts = is_integer(type) && value.expr->op != Op::Const;
     if (converts && random_.percent(policy_.conversion * (bits(type) < 32 ? 4 : 1))) {
-        Value passed = through_other_type(value, limit);
-        if (passed.expr != value.expr) return passed;
+        if (std::optional<Value> passed = through_other_type(value, limit)) return *std::move(passed);
     }
     if (is_integer(type) && random_.percent(policy_.division)) return divide(value, limit);
     if (random_.percent(policy_.condition)) {
